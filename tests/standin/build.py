@@ -1,0 +1,40 @@
+"""Build stand-ins for the CUDA driver, NVRTC and cuBLAS, which run the GPU path on the CPU.
+
+Usage: python tests/standin/build.py FOLDER INCLUDE_DIR [extra compiler flags...]
+
+INCLUDE_DIR holds the CUDA 13 headers. standin.h lists the settings and the test hooks.
+"""
+
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+DRIVER = "libcuda.so.1"
+# The driver comes first, because the other two link against it.
+LIBRARIES = {DRIVER: "driver", "libnvrtc.so.13": "nvrtc", "libcublas.so.13": "cublas"}
+FLAGS = ["-std=c11", "-O2", "-g", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC", "-pthread"]
+
+
+def build(folder, include_dir, extra_flags=()):
+    """Compile the libraries into folder; return the environment variables that select them."""
+    folder = Path(folder).resolve()
+    folder.mkdir(parents=True, exist_ok=True)
+    for library, source_folder in LIBRARIES.items():
+        command = ["gcc", *FLAGS, "-isystem", include_dir, *extra_flags, "-o", folder / library]
+        command += sorted((HERE / source_folder).glob("*.c"))
+        command += [f"-Wl,-soname,{library}", f"-Wl,--version-script,{HERE / 'exports.map'}"]
+        if library != DRIVER:
+            command += [folder / DRIVER, "-Wl,-rpath,$ORIGIN"]
+        subprocess.run([*command, "-ldl"], check=True)
+    search_path = filter(None, [str(folder), os.environ.get("LD_LIBRARY_PATH")])
+    return {"LD_LIBRARY_PATH": os.pathsep.join(search_path), "SKCUDA_C_CUDA_PATH": str(folder)}
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 3:
+        sys.exit(__doc__)
+    for name, value in build(sys.argv[1], sys.argv[2], sys.argv[3:]).items():
+        print(f"{name}={shlex.quote(value)}")

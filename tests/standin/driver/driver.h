@@ -1,0 +1,75 @@
+/* What the driver's files share. Everything here needs the lock. */
+#pragma once
+
+#include "../standin.h"
+
+enum { MAX_DEVICES = 16, MAX_BLOCK_SIZE = 1024, POISON = 0xFF };
+
+/* Opens a driver function. `failure` is its status when standin_fail_call chooses it. */
+#define DRIVER_CALL(failure)                                                                       \
+    COUNT_CALL(failure);                                                                           \
+    HOLD_LOCK();                                                                                   \
+    TRY(check_initialized())
+
+static inline CUresult require(bool condition, CUresult otherwise)
+{
+    return condition ? CUDA_SUCCESS : otherwise;
+}
+
+/* device.c */
+extern struct settings {
+    int device_count;
+    size_t capacity;
+    bool has_pools;
+} settings;
+CUresult check_initialized(void);
+CUresult check_device(CUdevice device);
+
+/* context.c */
+struct CUctx_st {
+    bool alive;
+    CUdevice device;
+    struct stream *default_stream;
+};
+CUresult check_current_context(void);
+
+/* handles.c */
+void *object_if_alive(enum kind kind, const void *handle);
+long count_handles(enum kind kind);
+void destroy_handles_of(CUcontext context);
+
+/* stream.c */
+struct mark { /* The moment at which a stream has finished its first `position` jobs. */
+    struct stream *stream;
+    unsigned long position;
+};
+struct stream *new_stream(CUcontext context);
+struct mark end_of(struct stream *stream);
+bool is_reached(struct mark mark);
+void run_until(struct mark mark);
+void finish_all_streams(void);
+
+/* heap.c */
+struct allocation {
+    struct allocation *next;
+    char *start;
+    size_t size;
+    unsigned long long id;
+    CUdevice device;
+    const void *owner; /* a context or a pool */
+    bool from_pool;
+    bool free_is_queued;
+};
+bool reserve_heap(void);
+void close_memory(void);
+/* Returns NULL if the device is full. */
+struct allocation *allocate(CUdevice device, const void *owner, size_t size);
+struct allocation *allocation_at(CUdeviceptr address);
+void release(struct allocation *allocation);
+void release_owned_by(const void *owner);
+size_t bytes_owned_by(const void *owner);
+size_t bytes_on(CUdevice device);
+
+/* grid.c */
+struct standin_entry;
+void run_grid(struct standin_entry *entry, unsigned blocks, unsigned threads, const void *params);

@@ -1,0 +1,125 @@
+/* Loading the stand-in NVRTC's images, and launching their kernels. */
+#define _GNU_SOURCE
+#include "../kernel/image.h"
+#include "driver.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* CUDA allows 48 KiB of static shared memory. The linker pads it by a few bytes. */
+enum { MAX_SHARED_SPAN = (48 << 10) + 128 };
+
+struct module {
+    CUcontext context;
+    void *library;
+    struct standin_entry *kernel;
+    CUfunction function; /* a second handle to this module */
+};
+
+struct launch {
+    struct standin_entry *kernel;
+    unsigned blocks, threads;
+    max_align_t params[];
+};
+
+static void *open_library(const void *bytes, size_t size)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/standin-module-XXXXXX", standin_temporary_folder());
+    int file = mkostemp(path, O_CLOEXEC);
+    if (file < 0) {
+        return NULL;
+    }
+    bool written = write(file, bytes, size) == (ssize_t)size;
+    close(file);
+    void *library = written ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
+    unlink(path);
+    return library;
+}
+
+static void destroy_module(void *object)
+{
+    struct module *module = object;
+    standin_finish_context(module->context); /* Queued launches still need the code. */
+    standin_destroy_handle(KIND_FUNCTION, module->function);
+    dlclose(module->library);
+    free(module);
+}
+
+static void run_launch(void *job)
+{
+    const struct launch *launch = job;
+    run_grid(launch->kernel, launch->blocks, launch->threads, launch->params);
+}
+
+CUresult cuModuleLoadData(CUmodule *module, const void *image)
+{
+    DRIVER_CALL(CUDA_ERROR_UNKNOWN);
+    CUcontext context;
+    struct standin_image header;
+    TRY(standin_current_context(&context));
+    TRY(require(strncmp(image, STANDIN_MAGIC, sizeof header.magic) == 0, CUDA_ERROR_INVALID_IMAGE));
+    memcpy(&header, image, sizeof header);
+    void *library = open_library((const char *)image + sizeof header, header.size);
+    TRY(require(library, CUDA_ERROR_INVALID_IMAGE));
+    struct standin_entry *kernel = dlsym(library, "standin_kernel");
+    if (!kernel || kernel->shared_end - kernel->shared_start > MAX_SHARED_SPAN) {
+        dlclose(library);
+        return CUDA_ERROR_INVALID_IMAGE;
+    }
+    struct module *loaded = standin_calloc(sizeof *loaded);
+    *loaded = (struct module){context, library, kernel,
+                              standin_new_handle(KIND_FUNCTION, NULL, loaded, NULL)};
+    *module = standin_new_handle(KIND_MODULE, context, loaded, destroy_module);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuModuleUnload(CUmodule hmod)
+{
+    DRIVER_CALL(NEVER_FAILS);
+    TRY(check_current_context());
+    return standin_destroy_handle(KIND_MODULE, hmod);
+}
+
+CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
+{
+    DRIVER_CALL(CUDA_ERROR_UNKNOWN);
+    const struct module *module = standin_object(KIND_MODULE, hmod);
+    TRY(require(module, CUDA_ERROR_INVALID_HANDLE));
+    TRY(require(strcmp(name, module->kernel->name) == 0, CUDA_ERROR_NOT_FOUND));
+    *hfunc = module->function;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY,
+                        unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY,
+                        unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream,
+                        void **kernelParams, void **extra)
+{
+    DRIVER_CALL(CUDA_ERROR_UNKNOWN);
+    CUcontext context;
+    struct stream *stream;
+    TRY(standin_current_context(&context));
+    TRY(standin_find_stream(hStream, &stream));
+    const struct module *module = standin_object(KIND_FUNCTION, f);
+    TRY(require(module && module->context == context && standin_stream_context(stream) == context,
+                CUDA_ERROR_INVALID_HANDLE));
+    TRY(require(gridDimY == 1 && gridDimZ == 1 && blockDimY == 1 && blockDimZ == 1 &&
+                    sharedMemBytes == 0 && !extra,
+                CUDA_ERROR_NOT_SUPPORTED));
+    struct standin_entry *kernel = module->kernel;
+    TRY(require(gridDimX > 0 && gridDimX <= INT_MAX && blockDimX > 0 &&
+                    blockDimX <= MAX_BLOCK_SIZE && blockDimX <= kernel->max_threads && kernelParams,
+                CUDA_ERROR_INVALID_VALUE));
+    struct launch *launch = standin_calloc(sizeof *launch + kernel->params_size);
+    *launch = (struct launch){kernel, gridDimX, blockDimX};
+    memcpy(launch->params, kernelParams[0], kernel->params_size);
+    standin_enqueue(stream, run_launch, launch);
+    return CUDA_SUCCESS;
+}

@@ -1,0 +1,141 @@
+/* Lazy streams. Work runs only when something must wait for it, so that a missing wait gives a
+ * wrong result every time instead of now and then. */
+#include "driver.h"
+
+#include <stdlib.h>
+
+enum { QUEUE_LIMIT = 1024 };
+
+struct work {
+    struct work *next;
+    void (*run)(void *job);
+    void *job;
+};
+
+struct stream {
+    struct stream *next;
+    CUcontext context;
+    struct work *first, *last;
+    unsigned long queued, finished;
+};
+
+/* Streams are never freed: their pending work, and marks in them, outlive their handles. */
+static struct stream *streams;
+
+struct stream *new_stream(CUcontext context)
+{
+    struct stream *stream = standin_calloc(sizeof *stream);
+    stream->context = context;
+    stream->next = streams;
+    streams = stream;
+    return stream;
+}
+
+CUresult standin_find_stream(CUstream handle, struct stream **stream)
+{
+    /* The legacy and per-thread streams wait for each other, so one queue serves both. */
+    if (!handle || handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD) {
+        CUcontext context;
+        TRY(standin_current_context(&context));
+        *stream = context->default_stream;
+        return CUDA_SUCCESS;
+    }
+    *stream = standin_object(KIND_STREAM, handle);
+    return require(*stream, CUDA_ERROR_INVALID_HANDLE);
+}
+
+CUcontext standin_stream_context(const struct stream *stream)
+{
+    return stream->context;
+}
+
+struct mark end_of(struct stream *stream)
+{
+    return (struct mark){stream, stream->queued};
+}
+
+bool is_reached(struct mark mark)
+{
+    return !mark.stream || mark.stream->finished >= mark.position;
+}
+
+void run_until(struct mark mark)
+{
+    while (!is_reached(mark)) {
+        struct work *work = mark.stream->first;
+        mark.stream->first = work->next;
+        work->run(work->job);
+        mark.stream->finished++;
+        free(work->job);
+        free(work);
+    }
+}
+
+void standin_enqueue(struct stream *stream, void (*run)(void *job), void *job)
+{
+    struct work *work = standin_calloc(sizeof *work);
+    *work = (struct work){NULL, run, job};
+    *(stream->first ? &stream->last->next : &stream->first) = work;
+    stream->last = work;
+    if (++stream->queued - stream->finished > QUEUE_LIMIT) {
+        run_until(end_of(stream));
+    }
+}
+
+void standin_finish_context(CUcontext context)
+{
+    for (struct stream *stream = streams; stream; stream = stream->next) {
+        if (stream->context == context) {
+            run_until(end_of(stream));
+        }
+    }
+}
+
+void finish_all_streams(void)
+{
+    for (struct stream *stream = streams; stream; stream = stream->next) {
+        run_until(end_of(stream));
+    }
+}
+
+CUresult cuStreamCreate(CUstream *phStream, unsigned int Flags)
+{
+    DRIVER_CALL(CUDA_ERROR_UNKNOWN);
+    CUcontext context;
+    TRY(standin_current_context(&context));
+    TRY(require(Flags == CU_STREAM_NON_BLOCKING, CUDA_ERROR_NOT_SUPPORTED));
+    *phStream = standin_new_handle(KIND_STREAM, context, new_stream(context), NULL);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamDestroy_v2(CUstream hStream)
+{
+    DRIVER_CALL(NEVER_FAILS);
+    return standin_destroy_handle(KIND_STREAM, hStream);
+}
+
+CUresult cuStreamSynchronize(CUstream hStream)
+{
+    DRIVER_CALL(CUDA_ERROR_UNKNOWN);
+    struct stream *stream;
+    TRY(standin_find_stream(hStream, &stream));
+    run_until(end_of(stream));
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamQuery(CUstream hStream)
+{
+    DRIVER_CALL(CUDA_ERROR_UNKNOWN);
+    struct stream *stream;
+    TRY(standin_find_stream(hStream, &stream));
+    return require(is_reached(end_of(stream)), CUDA_ERROR_NOT_READY);
+}
+
+CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)
+{
+    DRIVER_CALL(CUDA_ERROR_UNKNOWN);
+    struct stream *stream;
+    TRY(standin_find_stream(hStream, &stream));
+    *pctx = stream->context;
+    return CUDA_SUCCESS;
+}

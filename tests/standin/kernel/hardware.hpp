@@ -1,0 +1,18 @@
+// Takes the place of a program's hardware.cuh, which is inline PTX.
+#pragma once
+
+#include "half.h"
+#include "prelude.hpp"
+
+inline void copy16_async(void *shared, const void *global)
+{
+    if ((reinterpret_cast<size_t>(shared) | reinterpret_cast<size_t>(global)) % 16 != 0) {
+        __builtin_trap();
+    }
+    standin_kernel.machine.start_copy(shared, global);
+}
+
+inline void wait_for_copies()
+{
+    standin_kernel.machine.finish_copies();
+}

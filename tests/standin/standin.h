@@ -1,0 +1,77 @@
+/* What the stand-in driver exports beyond CUDA: hooks for tests, services for NVRTC and cuBLAS.
+ *
+ * Environment read by cuInit:
+ *   STANDIN_DEVICES       number of devices (2)
+ *   STANDIN_MEMORY        bytes on each device (2 GiB)
+ *   STANDIN_POOLS         0 makes memory pools unsupported
+ *   STANDIN_INIT_STATUS   a status for cuInit to return
+ * Environment read by each compilation:
+ *   STANDIN_KERNEL_FLAGS  more flags for g++, separated by spaces
+ *   STANDIN_PLANT_OLD     text to replace in the supplied headers, to plant a fault
+ *   STANDIN_PLANT_NEW     its replacement
+ */
+#pragma once
+
+#include <cuda.h>
+#include <stdbool.h>
+
+/* Test hooks. They cover all three libraries. */
+
+/* How often a function was called, by its name without _v2. NULL counts every function. */
+long standin_calls(const char *function);
+/* Makes the nth fallible call from now fail, once. 0 disarms. */
+void standin_fail_call(long n);
+/* Live "bytes" (until their free has run), "streams", "events" or "modules"; else -1. */
+long standin_live(const char *what);
+/* How often something happened that real CUDA leaves undefined. Each is described on stderr. */
+long standin_misuses(void);
+
+/* Services. */
+
+/* Returns a status other than success, which is 0 in all three libraries, to the caller. */
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        int status_ = (call);                                                                      \
+        if (status_ != 0) {                                                                        \
+            return status_;                                                                        \
+        }                                                                                          \
+    } while (0)
+
+/* Counts a call. Returns `failure` if standin_fail_call chose this call, else 0. */
+int standin_count_call(const char *symbol, int failure);
+enum { NEVER_FAILS = 0 };
+#define COUNT_CALL(failure) TRY(standin_count_call(__func__, failure))
+
+/* For the stand-in's own bookkeeping: zeroed memory, or the end of the process. */
+void *standin_calloc(size_t size) __attribute__((returns_nonnull));
+const char *standin_temporary_folder(void);
+
+/* Holds the one lock until the end of the scope. Everything below needs it. */
+#define HOLD_LOCK() __attribute__((cleanup(standin_unlock), unused)) int held_ = standin_lock()
+int standin_lock(void);
+void standin_unlock(const int *held);
+
+void standin_report_misuse(const char *what);
+
+CUresult standin_current_context(CUcontext *context);
+void standin_finish_context(CUcontext context);
+
+/* Handles are never reused, so a stale one is always noticed. An object dies with its context. */
+enum kind { KIND_STREAM, KIND_EVENT, KIND_MODULE, KIND_FUNCTION, KIND_POOL, KIND_CUBLAS };
+void *standin_new_handle(enum kind kind, CUcontext context, void *object, void (*destroy)(void *));
+/* Returns NULL, and reports misuse, unless the handle is live and of that kind. */
+void *standin_object(enum kind kind, const void *handle);
+CUresult standin_destroy_handle(enum kind kind, const void *handle);
+
+struct stream;
+CUresult standin_find_stream(CUstream handle, struct stream **stream);
+CUcontext standin_stream_context(const struct stream *stream);
+/* Queues run(job). The job comes from standin_calloc and is freed once it has run. */
+void standin_enqueue(struct stream *stream, void (*run)(void *job), void *job);
+
+/* Whether the range lies within one allocation. A free takes effect for new calls at once, but
+ * for work that is already queued only when the free has run. */
+enum moment { WHEN_CALLED, WHEN_RUN };
+bool standin_is_allocated(CUdeviceptr address, size_t size, enum moment moment);
+/* Makes device memory accessible until the lock is released. */
+void standin_open_memory(void);
