@@ -1,0 +1,46 @@
+"""Builds the extension. It needs a C compiler and NumPy's headers, and no CUDA."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+GENERATORS = ["src/api/generate.py", "src/kernels/embed.py"]
+
+
+class GenerateAndBuild(build_ext):
+    def build_extension(self, ext: Extension) -> None:
+        generated = Path(self.build_temp, "generated")
+        generated.mkdir(parents=True, exist_ok=True)
+        for generator in GENERATORS:
+            subprocess.run([sys.executable, generator, generated], check=True)
+        listed = ext.sources
+        ext.sources = [*listed, *map(str, sorted(generated.glob("*.c")))]
+        ext.include_dirs.append(str(generated))
+        try:
+            super().build_extension(ext)
+        finally:
+            ext.sources = listed  # generated files belong in no source distribution
+
+
+core = Extension(
+    "skcuda_c._core",
+    sources=sorted(map(str, Path("src").rglob("*.c"))),
+    include_dirs=["src"],
+    define_macros=[("Py_LIMITED_API", "0x030B0000")],
+    extra_compile_args=[
+        *("-std=c11", "-O2", "-Wall", "-Wextra", "-fvisibility=hidden"),
+        *("-isystem", numpy.get_include()),
+    ],
+    libraries=["dl", "pthread"],
+    py_limited_api=True,
+)
+
+setup(
+    ext_modules=[core],
+    cmdclass={"build_ext": GenerateAndBuild},
+    options={"bdist_wheel": {"py_limited_api": "cp311"}},
+)

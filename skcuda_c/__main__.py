@@ -1,0 +1,5 @@
+import sys
+
+from skcuda_c._cli import main
+
+sys.exit(main())

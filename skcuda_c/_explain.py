@@ -1,0 +1,38 @@
+from collections.abc import Callable
+from typing import Any
+
+from skcuda_c import _core
+
+_EXPLAINERS: dict[Any, Callable[..., tuple[str, str, str, dict[str, str | None]]]] = {
+    _core.matmul: _core._explain_matmul
+}
+
+
+class Explanation:
+    """The route that a call would take. Routes and wording may change between releases.
+
+    ``route`` is "kernel", "cublas", "cpu", or "none" for an empty result. ``routine`` is
+    "specialised" or "general" for a kernel, else the function's name. ``reason`` says why.
+    ``copies`` maps the name of each operand that would be copied to the reason.
+    """
+
+    def __init__(self, route: str, routine: str, reason: str, copies: dict[str, str]) -> None:
+        self.route = route
+        self.routine = routine
+        self.reason = reason
+        self.copies = copies
+
+    def __repr__(self) -> str:
+        titles = {"kernel": f"{self.routine} kernel", "cpu": f"{self.routine} on the CPU"}
+        copies = [f"{name} is copied: {why}" for name, why in self.copies.items()]
+        headline = f"{titles.get(self.route, self.routine)}: {self.reason}"
+        return "; ".join([headline, *(copies or ["no copies"])])
+
+
+def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Explanation:
+    """Say how ``function(*args, **kwargs)`` would run. It is checked, but nothing is computed."""
+    if function not in _EXPLAINERS:
+        known = ", ".join(f"skcuda_c.{each.__name__}" for each in _EXPLAINERS)
+        raise TypeError(f"explain takes {known}, not {function!r}")
+    route, routine, reason, copies = _EXPLAINERS[function](*args, **kwargs)
+    return Explanation(route, routine, reason, {name: why for name, why in copies.items() if why})

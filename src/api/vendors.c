@@ -1,0 +1,55 @@
+#include "api/vendors.h"
+
+#include <string.h>
+
+sk_status sk_driver_open(void)
+{
+    return sk_library_open_driver(&sk_driver_library);
+}
+
+sk_status sk_nvrtc_open(int newest_major)
+{
+    const sk_wanted wanted = {"nvrtc", "nvrtc-builtins", ".2", newest_major};
+    return sk_library_open(&sk_nvrtc_library, &wanted);
+}
+
+sk_status sk_cublas_open(int newest_major)
+{
+    const sk_wanted wanted = {"cublas", "cublasLt", "", newest_major};
+    return sk_library_open(&sk_cublas_library, &wanted);
+}
+
+/* `call` is the source text of the call. */
+static sk_status failure(int result, bool out_of_memory, const char *call, const char *reason)
+{
+    if (result == SK_MISSING_SYMBOL) {
+        return SK_CUDA_FAILED; /* the lookup has left its message */
+    }
+    return SK_FAIL(out_of_memory ? SK_NO_MEMORY : SK_CUDA_FAILED, "%.*s failed with status %d: %s",
+                   (int)strcspn(call, "("), call, result, reason);
+}
+
+sk_status sk_driver_failure(CUresult result, const char *call)
+{
+    char reason[256] = "";
+    const char *name = NULL;
+    const char *meaning = NULL;
+    if (cuGetErrorName(result, &name) == CUDA_SUCCESS &&
+        cuGetErrorString(result, &meaning) == CUDA_SUCCESS) {
+        sk_append(reason, sizeof reason, "%s (%s)", name, meaning);
+    }
+    return failure((int)result, result == CUDA_ERROR_OUT_OF_MEMORY, call,
+                   *reason ? reason : "unknown");
+}
+
+sk_status sk_nvrtc_failure(nvrtcResult result, const char *call)
+{
+    return failure((int)result, result == NVRTC_ERROR_OUT_OF_MEMORY, call,
+                   nvrtcGetErrorString(result));
+}
+
+sk_status sk_cublas_failure(cublasStatus_t result, const char *call)
+{
+    return failure((int)result, result == CUBLAS_STATUS_ALLOC_FAILED, call,
+                   cublasGetStatusName(result));
+}

@@ -1,0 +1,54 @@
+/* Small integer helpers. */
+#ifndef SK_CORE_INTEGERS_H
+#define SK_CORE_INTEGERS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define SK_COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
+
+static inline int64_t sk_min(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t sk_max(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline int64_t sk_abs(int64_t a)
+{
+    return a < 0 ? -a : a;
+}
+
+/* For a >= 0 and b > 0. */
+static inline int64_t sk_ceil_div(int64_t a, int64_t b)
+{
+    return a / b + (a % b != 0);
+}
+
+static inline int64_t sk_round_up(int64_t a, int64_t multiple)
+{
+    return sk_ceil_div(a, multiple) * multiple;
+}
+
+/* False if the product overflows. */
+static inline bool sk_multiply(int64_t a, int64_t b, int64_t *product)
+{
+    return !__builtin_mul_overflow(a, b, product);
+}
+
+#define SK_HASH_SEED UINT64_C(0xcbf29ce484222325)
+
+/* FNV-1a. It finds accidents, and is no defence against forgery. */
+static inline uint64_t sk_hash(uint64_t hash, const void *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; ++i) {
+        hash = (hash ^ ((const unsigned char *)bytes)[i]) * UINT64_C(0x100000001b3);
+    }
+    return hash;
+}
+
+#endif

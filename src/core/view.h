@@ -1,0 +1,98 @@
+/* A strided view: a buffer described as NumPy describes one. It owns nothing, and nothing here
+ * touches the elements. */
+#ifndef SK_CORE_VIEW_H
+#define SK_CORE_VIEW_H
+
+#include "core/dtype.h"
+#include "core/error.h"
+#include "core/integers.h"
+
+enum { SK_MAX_DIMS = 32 };
+
+typedef struct {
+    int ndim;
+    int64_t extents[SK_MAX_DIMS];
+} sk_shape;
+
+typedef struct {
+    uintptr_t address; /* of the element whose indices are all zero */
+    sk_dtype dtype;
+    bool conjugated, negated; /* the values are those in memory, changed so */
+    bool readonly;
+    sk_shape shape;
+    int64_t strides[SK_MAX_DIMS]; /* in bytes */
+} sk_view;
+
+/* Returned by value, so that a call can stand in the arguments of SK_FAIL. */
+typedef struct {
+    char text[SK_MAX_DIMS * 22 + 4];
+} sk_shape_text;
+
+sk_shape_text sk_shape_format(const sk_shape *shape);
+bool sk_shape_equal(const sk_shape *a, const sk_shape *b);
+
+/* For a shape that sk_view_init or sk_view_check has accepted. */
+int64_t sk_shape_size(const sk_shape *shape);
+
+/* Refuses more dimensions than a shape holds. */
+sk_status sk_check_ndim(int64_t ndim);
+
+/* False if the shapes do not broadcast. `result` may be one of them. */
+bool sk_shape_broadcast(const sk_shape *a, const sk_shape *b, sk_shape *result);
+
+/* A writable C-ordered view at address 0. Refuses negative extents and sizes that overflow. */
+sk_status sk_view_init(sk_view *view, sk_dtype dtype, const sk_shape *shape);
+
+/* Refuses a description from outside whose size, strides or addresses overflow. All that follows
+ * relies on this. */
+sk_status sk_view_check(const sk_view *view);
+
+static inline int sk_itemsize(const sk_view *view)
+{
+    return sk_dtypes[view->dtype].size;
+}
+
+static inline int64_t sk_view_bytes(const sk_view *view)
+{
+    return sk_shape_size(&view->shape) * sk_itemsize(view);
+}
+
+static inline bool sk_view_is_flagged(const sk_view *view)
+{
+    return view->conjugated || view->negated;
+}
+
+/* The addresses from the lowest byte of the view to just past its highest. */
+typedef struct {
+    uintptr_t begin, end;
+} sk_span;
+
+sk_span sk_view_span(const sk_view *view);
+bool sk_view_is_contiguous(const sk_view *view); /* in C order */
+
+/* The largest power of two, up to `limit`, that divides the address of every element. */
+int sk_view_alignment(const sk_view *view, int limit);
+
+/* Compares spans, so views that interleave count as overlapping. */
+bool sk_views_may_overlap(const sk_view *a, const sk_view *b);
+
+/* Whether a stride too short for an element makes two indices name the same bytes. */
+bool sk_view_repeats(const sk_view *view);
+
+/* These change a view in place. An axis may be inserted only below SK_MAX_DIMS dimensions. */
+void sk_view_insert_axis(sk_view *view, int axis);
+void sk_view_remove_axis(sk_view *view, int axis);
+void sk_view_swap_axes(sk_view *view, int first, int second);
+void sk_view_reverse_axes(sk_view *view);
+
+/* Cuts each axis of stride 0 to one entry. */
+void sk_view_unbroadcast(sk_view *view);
+
+/* False, and no change, if the view does not broadcast to `shape`. Leading axes of one entry may
+ * be dropped, as in NumPy's assignment. */
+bool sk_view_broadcast(sk_view *view, const sk_shape *shape);
+
+/* False, and no change, if the new shape needs a copy. The sizes must be equal. */
+bool sk_view_reshape(sk_view *view, const sk_shape *shape);
+
+#endif

@@ -1,0 +1,76 @@
+#include "device/buffer.h"
+
+#include <stdlib.h>
+
+sk_status sk_buffer_create(CUmemoryPool source, sk_stream *stream, size_t bytes, sk_buffer **buffer)
+{
+    sk_buffer *made = malloc(sizeof *made);
+    if (!made) {
+        return SK_OUT_OF_HOST_MEMORY();
+    }
+    CUdeviceptr address = 0;
+    const sk_status status =
+        source ? SK_DRIVER(cuMemAllocFromPoolAsync(&address, bytes, source, stream->handle))
+               : SK_DRIVER(cuMemAlloc(&address, bytes));
+    if (status != SK_OK) {
+        free(made);
+        return status;
+    }
+    *made = (sk_buffer){.address = address,
+                        .bytes = bytes,
+                        .device = stream->context->device,
+                        .dies_with = source ? NULL : stream->context,
+                        .usage = SK_USAGE_INIT};
+    sk_usage_record(&made->usage, stream, SK_WRITE);
+    *buffer = made;
+    return SK_OK;
+}
+
+static sk_status free_on(sk_buffer *buffer, sk_stream *stream)
+{
+    sk_status status;
+    SK_TRY(sk_usage_await(&buffer->usage, stream, SK_WRITE));
+    SK_IN_CONTEXT(status, stream->context,
+                  SK_DRIVER(cuMemFreeAsync(buffer->address, stream->handle)));
+    return status;
+}
+
+/* Memory that several streams have used is freed on a stream of its own, so that none of them has
+ * to wait for the others. */
+static sk_status free_in_order(sk_buffer *buffer)
+{
+    sk_stream *writer = buffer->usage.writer;
+    sk_context *context = writer->context;
+    if (!sk_context_is_alive(context)) {
+        SK_TRY(sk_context_for(buffer->device, &context));
+    } else if (!writer->borrowed && sk_usage_is_only_on(&buffer->usage, writer)) {
+        return free_on(buffer, writer);
+    }
+    sk_stream *cleanup = NULL;
+    SK_TRY(sk_stream_cleanup(context, &cleanup));
+    const sk_status status = free_on(buffer, cleanup);
+    sk_stream_release(cleanup);
+    return status;
+}
+
+static sk_status free_after_waiting(sk_buffer *buffer)
+{
+    sk_context *context = buffer->dies_with;
+    if (context && !sk_context_is_alive(context)) {
+        return SK_OK;
+    }
+    SK_TRY(context ? SK_OK : sk_context_for(buffer->device, &context));
+    sk_usage_synchronize(&buffer->usage);
+    sk_status status;
+    SK_IN_CONTEXT(status, context, SK_DRIVER(cuMemFree(buffer->address)));
+    return status;
+}
+
+void sk_buffer_destroy(sk_buffer *buffer, sk_stream *last)
+{
+    if (buffer->dies_with || (last ? free_on(buffer, last) : free_in_order(buffer)) != SK_OK) {
+        free_after_waiting(buffer); /* nobody is left to tell of a failure */
+    }
+    sk_usage_destroy(&buffer->usage);
+    free(buffer);
+}

@@ -1,0 +1,26 @@
+/* Blocks of device memory, straight from the driver and straight back. pool.h adds the cache. */
+#ifndef SK_DEVICE_BUFFER_H
+#define SK_DEVICE_BUFFER_H
+
+#include "device/usage.h"
+
+typedef struct sk_buffer {
+    uintptr_t address;
+    size_t bytes;
+    sk_device *device;
+    sk_context *dies_with; /* NULL for memory of a driver pool, which outlives every context */
+    sk_usage usage;
+    atomic_bool exported; /* another library may have work on it, on streams that we cannot see */
+    struct sk_buffer *next;
+} sk_buffer;
+
+/* Takes the memory from `source` in the order of `stream`, or from cuMemAlloc if that is NULL. The
+ * stream's context is current. */
+sk_status sk_buffer_create(CUmemoryPool source, sk_stream *stream, size_t bytes,
+                           sk_buffer **buffer);
+
+/* The driver gets the memory after all work on it. `last`, unless it is NULL, is a stream that
+ * already follows all that work. */
+void sk_buffer_destroy(sk_buffer *buffer, sk_stream *last);
+
+#endif

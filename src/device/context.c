@@ -1,0 +1,131 @@
+#include "device/context.h"
+
+#include <stdlib.h>
+
+/* The list only grows, at its head, so reading it needs no lock. */
+static sk_context *_Atomic contexts;
+static sk_mutex adopt_mutex = SK_MUTEX_INIT;
+static atomic_uint deaths;
+
+bool sk_context_is_alive(sk_context *context)
+{
+    if (context->dead || sk_has_forked()) {
+        return false;
+    }
+    if (sk_address_lookup(context->sentinel).allocation_id == context->sentinel_id) {
+        return true;
+    }
+    if (!atomic_exchange(&context->dead, true)) {
+        ++deaths;
+    }
+    return false;
+}
+
+unsigned sk_context_deaths(void)
+{
+    return deaths;
+}
+
+sk_status sk_context_enter(sk_context *context, sk_scope *scope)
+{
+    CUcontext current = NULL;
+    scope->pushed = false;
+    SK_TRY(SK_DRIVER(cuCtxGetCurrent(&current)));
+    if (current != context->handle) {
+        SK_TRY(SK_DRIVER(cuCtxPushCurrent(context->handle)));
+        scope->pushed = true;
+    }
+    return SK_OK;
+}
+
+void sk_context_leave(sk_scope *scope)
+{
+    if (scope->pushed) {
+        CUcontext popped = NULL;
+        cuCtxPopCurrent(&popped);
+        scope->pushed = false;
+    }
+}
+
+static sk_context *find_alive(CUcontext handle)
+{
+    for (sk_context *context = contexts; context; context = context->next) {
+        if (context->handle == handle && sk_context_is_alive(context)) {
+            return context;
+        }
+    }
+    return NULL;
+}
+
+static sk_status describe_current(sk_context *context)
+{
+    SK_TRY(sk_device_current(&context->device));
+    SK_TRY(SK_DRIVER(cuMemAlloc(&context->sentinel, 1)));
+    context->sentinel_id = sk_address_lookup(context->sentinel).allocation_id;
+    return SK_OK;
+}
+
+static sk_status add_locked(CUcontext handle, sk_context **added)
+{
+    sk_context *context = malloc(sizeof *context);
+    if (!context) {
+        return SK_OUT_OF_HOST_MEMORY();
+    }
+    *context = (sk_context){.next = contexts, .handle = handle, .mutex = SK_MUTEX_INIT};
+    sk_status status;
+    SK_IN_CONTEXT(status, context, describe_current(context));
+    if (status != SK_OK) {
+        free(context);
+        return status;
+    }
+    /* A new context often replaces an old one, whose cached memory can then go. */
+    for (sk_context *other = contexts; other; other = other->next) {
+        sk_context_is_alive(other);
+    }
+    contexts = context;
+    *added = context;
+    return SK_OK;
+}
+
+sk_status sk_context_adopt(CUcontext handle, sk_context **context)
+{
+    sk_status status = SK_OK;
+    *context = find_alive(handle);
+    if (!*context) {
+        sk_lock(&adopt_mutex);
+        *context = find_alive(handle);
+        status = *context ? SK_OK : add_locked(handle, context);
+        sk_unlock(&adopt_mutex);
+    }
+    return status;
+}
+
+sk_status sk_context_for(sk_device *device, sk_context **context)
+{
+    CUcontext handle = NULL;
+    CUdevice current = 0;
+    SK_TRY(SK_DRIVER(cuCtxGetCurrent(&handle)));
+    /* Asking for the device fails if the current context has been destroyed. */
+    if (handle && cuCtxGetDevice(&current) == CUDA_SUCCESS && current == device->handle) {
+        return sk_context_adopt(handle, context);
+    }
+    *context = device->primary;
+    if (!*context || !sk_context_is_alive(*context)) {
+        /* Never released: arrays may be in use until the process ends. */
+        SK_TRY(SK_DRIVER(cuDevicePrimaryCtxRetain(&handle, device->handle)));
+        SK_TRY(sk_context_adopt(handle, context));
+        device->primary = *context;
+    }
+    return SK_OK;
+}
+
+sk_status sk_device_synchronize(sk_device *device)
+{
+    sk_status status = SK_OK;
+    for (sk_context *context = contexts; context && status == SK_OK; context = context->next) {
+        if (context->device == device && sk_context_is_alive(context)) {
+            SK_IN_CONTEXT(status, context, SK_DRIVER(cuCtxSynchronize()));
+        }
+    }
+    return status;
+}

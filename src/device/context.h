@@ -1,0 +1,61 @@
+/* CUDA contexts. We make none: we work in the caller's, or in the device's primary one, and either
+ * may be destroyed behind our back. Safe from any thread. */
+#ifndef SK_DEVICE_CONTEXT_H
+#define SK_DEVICE_CONTEXT_H
+
+#include "device/device.h"
+
+typedef struct sk_stream sk_stream;
+
+/* Never freed, so that whatever belonged to a context can still ask whether it is alive. */
+struct sk_context {
+    sk_context *next;
+    CUcontext handle;
+    sk_device *device;
+
+    /* A destroyed context's address is reused, and must not be passed to the driver. So we watch a
+     * small allocation that dies with it, and whose id is never reused. */
+    CUdeviceptr sentinel;
+    unsigned long long sentinel_id;
+    atomic_bool dead;
+
+    sk_mutex mutex;                    /* guards the creation of what follows */
+    sk_stream *_Atomic legacy_stream;  /* stream.c's */
+    sk_stream *_Atomic cleanup_stream; /* stream.c's */
+    struct sk_blas *idle_blas;         /* blas.c's */
+};
+
+/* The current context if it is on `device`, else that device's primary one. */
+sk_status sk_context_for(sk_device *device, sk_context **context);
+
+/* The record of a context that is known to be alive. */
+sk_status sk_context_adopt(CUcontext handle, sk_context **context);
+
+bool sk_context_is_alive(sk_context *context);
+
+/* How many contexts have been found destroyed. */
+unsigned sk_context_deaths(void);
+
+/* Makes a live context current until sk_context_leave, which may be called even on failure. */
+typedef struct {
+    bool pushed;
+} sk_scope;
+
+sk_status sk_context_enter(sk_context *context, sk_scope *scope);
+void sk_context_leave(sk_scope *scope);
+
+/* Sets `status` to that of `action`, evaluated while `context` is current. */
+#define SK_IN_CONTEXT(status, context, action)                                                     \
+    do {                                                                                           \
+        sk_scope entered;                                                                          \
+        (status) = sk_context_enter(context, &entered);                                            \
+        if ((status) == SK_OK) {                                                                   \
+            (status) = (action);                                                                   \
+        }                                                                                          \
+        sk_context_leave(&entered);                                                                \
+    } while (0)
+
+/* Waits for all work in every context of the device that we have met. */
+sk_status sk_device_synchronize(sk_device *device);
+
+#endif

@@ -1,0 +1,121 @@
+#include "device/device.h"
+
+#include "core/integers.h"
+
+#include <stdlib.h>
+
+static sk_mutex start_mutex = SK_MUTEX_INIT;
+static sk_device *_Atomic devices;
+static int device_count;
+
+static sk_status describe(sk_device *device, int ordinal)
+{
+    int major = 0;
+    int minor = 0;
+    int pools = 0;
+    device->ordinal = ordinal;
+    SK_TRY(SK_DRIVER(cuDeviceGet(&device->handle, ordinal)));
+    const CUdevice handle = device->handle;
+    SK_TRY(SK_DRIVER(cuDeviceGetName(device->name, sizeof device->name, handle)));
+    SK_TRY(SK_DRIVER(cuDeviceTotalMem(&device->memory, handle)));
+    SK_TRY(SK_DRIVER(
+        cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, handle)));
+    SK_TRY(SK_DRIVER(
+        cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, handle)));
+    device->capability = 10 * major + minor;
+    /* A driver that does not know this attribute has no pools. */
+    cuDeviceGetAttribute(&pools, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, handle);
+    device->supports_pools = pools;
+
+    int version = 0;
+    SK_TRY(SK_DRIVER(cuDriverGetVersion(&version)));
+    /* Drivers for CUDA 13 still run GPUs before Turing, but its libraries do not. */
+    device->newest_cuda = (int)sk_min(version / 1000, device->capability < 75 ? 12 : INT32_MAX);
+    return SK_OK;
+}
+
+static sk_status start_locked(void)
+{
+    SK_TRY(sk_driver_open());
+    const CUresult result = cuInit(0);
+    if (result == CUDA_ERROR_STUB_LIBRARY) {
+        return SK_FAIL(SK_NO_DEVICE, "%s is a stub, not an NVIDIA driver",
+                       sk_shared_path(sk_driver_library.handle));
+    }
+    int count = 0;
+    if (result != CUDA_ERROR_NO_DEVICE) {
+        SK_TRY(sk_driver_check(result, "cuInit"));
+        SK_TRY(SK_DRIVER(cuDeviceGetCount(&count)));
+    }
+    if (count == 0) {
+        return SK_FAIL(SK_NO_DEVICE, "the NVIDIA driver sees no GPU");
+    }
+    sk_device *found = calloc(count, sizeof *found);
+    sk_status status = found ? SK_OK : SK_OUT_OF_HOST_MEMORY();
+    for (int i = 0; i < count && status == SK_OK; ++i) {
+        status = describe(&found[i], i);
+    }
+    if (status != SK_OK) {
+        free(found);
+        return status;
+    }
+    sk_watch_forks();
+    device_count = count;
+    devices = found;
+    return SK_OK;
+}
+
+sk_status sk_device_count(int *count)
+{
+    if (sk_has_forked()) {
+        return SK_FAIL(SK_CUDA_FAILED, "CUDA cannot be used in a process that was forked after its "
+                                       "first use; start processes with the 'spawn' method");
+    }
+    if (!devices) {
+        sk_lock(&start_mutex);
+        const sk_status status = devices ? SK_OK : start_locked();
+        sk_unlock(&start_mutex);
+        SK_TRY(status);
+    }
+    *count = device_count;
+    return SK_OK;
+}
+
+sk_status sk_device_get(long ordinal, sk_device **device)
+{
+    int count = 0;
+    SK_TRY(sk_device_count(&count));
+    if (ordinal < 0 || ordinal >= count) {
+        return SK_FAIL(SK_BAD_VALUE, "there is no device %ld; the devices are 0 to %d", ordinal,
+                       count - 1);
+    }
+    *device = &devices[ordinal];
+    return SK_OK;
+}
+
+sk_status sk_device_current(sk_device **device)
+{
+    SK_TRY(sk_device_get(0, device));
+    CUcontext context = NULL;
+    CUdevice handle = 0;
+    if (device_count > 1 && cuCtxGetCurrent(&context) == CUDA_SUCCESS && context &&
+        cuCtxGetDevice(&handle) == CUDA_SUCCESS) {
+        for (int i = 0; i < device_count; ++i) {
+            *device = devices[i].handle == handle ? &devices[i] : *device;
+        }
+    }
+    return SK_OK;
+}
+
+sk_address_info sk_address_lookup(uintptr_t address)
+{
+    CUpointer_attribute wanted[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                    CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                                    CU_POINTER_ATTRIBUTE_BUFFER_ID};
+    sk_address_info info = {0};
+    void *answers[] = {&info.type, &info.ordinal, &info.allocation_id};
+    if (cuPointerGetAttributes(SK_COUNT(wanted), wanted, answers, address) != CUDA_SUCCESS) {
+        info = (sk_address_info){0};
+    }
+    return info;
+}

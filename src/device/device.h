@@ -1,0 +1,39 @@
+/* Starting the driver, and the GPUs that it shows. Safe from any thread. */
+#ifndef SK_DEVICE_DEVICE_H
+#define SK_DEVICE_DEVICE_H
+
+#include "api/vendors.h"
+
+typedef struct sk_context sk_context;
+typedef struct sk_pool sk_pool;
+
+/* Lives as long as the process. */
+typedef struct {
+    int ordinal;
+    CUdevice handle;
+    char name[256];
+    int capability; /* 90 for compute capability 9.0 */
+    size_t memory;
+    bool supports_pools;
+    int newest_cuda;               /* the last major release whose libraries run here */
+    sk_context *_Atomic primary;   /* context.c's */
+    sk_pool *_Atomic pool;         /* pool.c's */
+} sk_device;
+
+/* Starts the driver if need be. SK_NO_DEVICE if there is no driver, or it sees no GPU. */
+sk_status sk_device_count(int *count);
+sk_status sk_device_get(long ordinal, sk_device **device);
+
+/* The device of the calling thread's current context, else the first. */
+sk_status sk_device_current(sk_device **device);
+
+/* What the driver knows of an address. `type` is 0 if it knows nothing. */
+typedef struct {
+    unsigned type;
+    int ordinal;
+    unsigned long long allocation_id;
+} sk_address_info;
+
+sk_address_info sk_address_lookup(uintptr_t address);
+
+#endif

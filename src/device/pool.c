@@ -1,0 +1,295 @@
+#include "device/pool.h"
+
+#include "core/integers.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    SMALLEST_BLOCK = 512,
+    SIZE_CLASSES = 12, /* powers of two, up to 1 MiB */
+    BLOCKS_PER_CLASS = 64,
+    /* Exported blocks wait for a device synchronization. We force one past these limits. */
+    QUARANTINE_BLOCKS = 4096,
+    QUARANTINE_SHARE = 16 /* of the device's memory */
+};
+
+typedef struct {
+    sk_buffer *blocks[BLOCKS_PER_CLASS]; /* the oldest first */
+    int count;
+} size_class;
+
+struct sk_pool {
+    CUmemoryPool source; /* NULL where the driver has no pools, or caching is off */
+    bool caching;
+    atomic_size_t plain_bytes; /* from cuMemAlloc */
+
+    sk_mutex mutex; /* guards the rest; never held over a driver call */
+    size_class classes[SIZE_CLASSES];
+    sk_buffer *quarantine;
+    size_t quarantine_blocks, quarantine_bytes;
+    size_t used, peak;
+    unsigned deaths_seen;
+};
+
+static sk_status create_source(const sk_device *device, CUmemoryPool *source)
+{
+    const CUmemPoolProps properties = {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                       .location = {CU_MEM_LOCATION_TYPE_DEVICE, device->ordinal}};
+    SK_TRY(SK_DRIVER(cuMemPoolCreate(source, &properties)));
+    /* By default a pool empties itself at every synchronization. Failing costs only speed. */
+    uint64_t keep = UINT64_MAX;
+    cuMemPoolSetAttribute(*source, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &keep);
+    return SK_OK;
+}
+
+static sk_status create_locked(sk_device *device)
+{
+    const char *setting = sk_environment("SKCUDA_C_POOL");
+    sk_pool *pool = malloc(sizeof *pool);
+    if (!pool) {
+        return SK_OUT_OF_HOST_MEMORY();
+    }
+    *pool = (sk_pool){.caching = !setting || strcmp(setting, "0") != 0, .mutex = SK_MUTEX_INIT};
+    const sk_status status =
+        pool->caching && device->supports_pools ? create_source(device, &pool->source) : SK_OK;
+    if (status != SK_OK) {
+        free(pool);
+        return status;
+    }
+    device->pool = pool;
+    return SK_OK;
+}
+
+static sk_status ensure_pool(sk_device *device)
+{
+    static sk_mutex mutex = SK_MUTEX_INIT;
+    sk_status status = SK_OK;
+    if (!device->pool) {
+        sk_lock(&mutex);
+        status = device->pool ? SK_OK : create_locked(device);
+        sk_unlock(&mutex);
+    }
+    return status;
+}
+
+/* The list for blocks of this size, which is rounded up to suit; NULL if they are not cached. */
+static size_class *class_for(sk_pool *pool, size_t *bytes)
+{
+    for (int i = 0; pool->caching && i < SIZE_CLASSES; ++i) {
+        if (*bytes <= (size_t)SMALLEST_BLOCK << i) {
+            *bytes = (size_t)SMALLEST_BLOCK << i;
+            return &pool->classes[i];
+        }
+    }
+    return NULL;
+}
+
+static sk_buffer *remove_locked(size_class *list, int index)
+{
+    sk_buffer *block = list->blocks[index];
+    --list->count;
+    memmove(&list->blocks[index], &list->blocks[index + 1],
+            (list->count - index) * sizeof(sk_buffer *));
+    return block;
+}
+
+static void destroy(sk_pool *pool, sk_buffer *block, sk_stream *last)
+{
+    pool->plain_bytes -= block->dies_with ? block->bytes : 0;
+    sk_buffer_destroy(block, last);
+}
+
+static void recycle(sk_pool *pool, sk_buffer *block, sk_stream *last)
+{
+    size_class *list = class_for(pool, &block->bytes);
+    if (!list) {
+        destroy(pool, block, last);
+        return;
+    }
+    sk_lock(&pool->mutex);
+    sk_buffer *evicted = list->count == BLOCKS_PER_CLASS ? remove_locked(list, 0) : NULL;
+    list->blocks[list->count++] = block;
+    sk_unlock(&pool->mutex);
+    if (evicted) {
+        destroy(pool, evicted, NULL);
+    }
+}
+
+static void empty_cache(sk_pool *pool)
+{
+    for (int i = 0; i < SIZE_CLASSES; ++i) {
+        sk_lock(&pool->mutex);
+        const size_class taken = pool->classes[i];
+        pool->classes[i].count = 0;
+        sk_unlock(&pool->mutex);
+        for (int j = 0; j < taken.count; ++j) {
+            destroy(pool, taken.blocks[j], NULL);
+        }
+    }
+}
+
+static void quarantine(sk_pool *pool, sk_buffer *block)
+{
+    sk_lock(&pool->mutex);
+    block->next = pool->quarantine;
+    pool->quarantine = block;
+    pool->quarantine_blocks += 1;
+    pool->quarantine_bytes += block->bytes;
+    sk_unlock(&pool->mutex);
+}
+
+sk_status sk_pool_synchronize(sk_device *device)
+{
+    sk_pool *pool = device->pool;
+    if (!pool) {
+        return sk_device_synchronize(device);
+    }
+    /* Taken first: the wait says nothing of blocks that arrive during it. */
+    sk_lock(&pool->mutex);
+    sk_buffer *waiting = pool->quarantine;
+    pool->quarantine = NULL;
+    pool->quarantine_blocks = pool->quarantine_bytes = 0;
+    sk_unlock(&pool->mutex);
+
+    const sk_status status = sk_device_synchronize(device);
+    while (waiting) {
+        sk_buffer *block = waiting;
+        waiting = block->next;
+        if (status == SK_OK) {
+            block->exported = false;
+            recycle(pool, block, NULL);
+        } else {
+            quarantine(pool, block);
+        }
+    }
+    return status;
+}
+
+sk_status sk_pool_trim(sk_device *device)
+{
+    sk_pool *pool = device->pool;
+    SK_TRY(sk_pool_synchronize(device));
+    if (!pool) {
+        return SK_OK;
+    }
+    empty_cache(pool);
+    SK_TRY(sk_device_synchronize(device)); /* the driver keeps what it has not seen freed */
+    return pool->source ? SK_DRIVER(cuMemPoolTrimTo(pool->source, 0)) : SK_OK;
+}
+
+static sk_status tidy(sk_device *device)
+{
+    sk_pool *pool = device->pool;
+    const unsigned deaths = sk_context_deaths();
+    sk_lock(&pool->mutex);
+    const bool crowded = pool->quarantine_blocks > QUARANTINE_BLOCKS ||
+                         pool->quarantine_bytes > device->memory / QUARANTINE_SHARE;
+    const bool orphaned = pool->deaths_seen != deaths;
+    pool->deaths_seen = deaths;
+    sk_unlock(&pool->mutex);
+    if (orphaned) {
+        empty_cache(pool); /* blocks that wait for a dead context's streams would wait for ever */
+    }
+    return crowded ? sk_pool_synchronize(device) : SK_OK;
+}
+
+static sk_buffer *take_cached(sk_pool *pool, size_class *list, sk_stream *stream)
+{
+    sk_buffer *block = NULL;
+    sk_lock(&pool->mutex);
+    for (int i = list->count - 1; i >= 0 && !block; --i) {
+        const sk_context *dies_with = list->blocks[i]->dies_with;
+        if (sk_usage_is_only_on(&list->blocks[i]->usage, stream) &&
+            (!dies_with || dies_with == stream->context)) {
+            block = remove_locked(list, i);
+        }
+    }
+    sk_unlock(&pool->mutex);
+    return block;
+}
+
+/* A borrowed stream with the same handle need not be the same stream, so this may wait. */
+static sk_status reuse(sk_pool *pool, sk_buffer *block, sk_stream *stream)
+{
+    const sk_status status = sk_usage_await(&block->usage, stream, SK_WRITE);
+    if (status == SK_OK) {
+        sk_usage_record(&block->usage, stream, SK_WRITE);
+    } else {
+        recycle(pool, block, NULL);
+    }
+    return status;
+}
+
+static sk_status obtain(sk_device *device, sk_stream *stream, size_t bytes, sk_buffer **buffer)
+{
+    sk_pool *pool = device->pool;
+    sk_status status = SK_NO_MEMORY;
+    if (bytes <= device->memory) {
+        status = sk_buffer_create(pool->source, stream, bytes, buffer);
+        if (status == SK_NO_MEMORY) {
+            SK_TRY(sk_pool_trim(device));
+            status = sk_buffer_create(pool->source, stream, bytes, buffer);
+        }
+    }
+    if (status == SK_NO_MEMORY) {
+        sk_pool_trim(device); /* a failed attempt can leave the driver's pool holding the rest */
+        return SK_FAIL(SK_NO_MEMORY, "cannot allocate %zu bytes on device %d (%s, %zu bytes in all)",
+                       bytes, device->ordinal, device->name, device->memory);
+    }
+    pool->plain_bytes += status == SK_OK && !pool->source ? bytes : 0;
+    return status;
+}
+
+sk_status sk_pool_allocate(sk_stream *stream, size_t bytes, sk_buffer **buffer)
+{
+    sk_device *device = stream->context->device;
+    SK_TRY(ensure_pool(device));
+    SK_TRY(tidy(device));
+    sk_pool *pool = device->pool;
+    size_class *list = class_for(pool, &bytes);
+    sk_buffer *block = list ? take_cached(pool, list, stream) : NULL;
+    SK_TRY(block ? reuse(pool, block, stream) : obtain(device, stream, bytes, &block));
+
+    sk_lock(&pool->mutex);
+    pool->used += bytes;
+    pool->peak = pool->used > pool->peak ? pool->used : pool->peak;
+    sk_unlock(&pool->mutex);
+    *buffer = block;
+    return SK_OK;
+}
+
+void sk_pool_free(sk_buffer *buffer, sk_stream *last)
+{
+    if (sk_has_forked()) {
+        return; /* the memory is the parent's, and the locks may be held */
+    }
+    sk_pool *pool = buffer->device->pool;
+    sk_lock(&pool->mutex);
+    pool->used -= buffer->bytes;
+    sk_unlock(&pool->mutex);
+    if (buffer->exported || (last && sk_stream_mark(last) != SK_OK)) {
+        quarantine(pool, buffer);
+    } else {
+        recycle(pool, buffer, last);
+    }
+}
+
+sk_status sk_pool_measure(sk_device *device, bool reset_peak, sk_pool_stats *stats)
+{
+    sk_pool *pool = device->pool;
+    *stats = (sk_pool_stats){0};
+    if (!pool) {
+        return SK_OK;
+    }
+    uint64_t reserved = 0;
+    if (pool->source) {
+        SK_TRY(SK_DRIVER(
+            cuMemPoolGetAttribute(pool->source, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, &reserved)));
+    }
+    sk_lock(&pool->mutex);
+    pool->peak = reset_peak ? pool->used : pool->peak;
+    *stats = (sk_pool_stats){pool->used, pool->peak, reserved + pool->plain_bytes};
+    sk_unlock(&pool->mutex);
+    return SK_OK;
+}

@@ -1,0 +1,31 @@
+/* The memory pool of each device: stream-ordered, caching, and safe from any thread.
+ *
+ * Small blocks wait in our own lists for the stream that last used them, so a warm call allocates
+ * without the driver. Large ones go back to a driver pool, which can split and join them. */
+#ifndef SK_DEVICE_POOL_H
+#define SK_DEVICE_POOL_H
+
+#include "device/buffer.h"
+
+/* The buffer is ready for work on `stream`, whose context is current. Before it fails for lack of
+ * memory, this gives back all that it can and tries again. `bytes` is not 0. */
+sk_status sk_pool_allocate(sk_stream *stream, size_t bytes, sk_buffer **buffer);
+
+/* The memory is not reused before the work in its usage has ended. `last` is NULL, or the stream of
+ * the call in progress if only that has used the buffer. */
+void sk_pool_free(sk_buffer *buffer, sk_stream *last);
+
+/* Waits for the device, which also lets freed blocks that were exported be reused. */
+sk_status sk_pool_synchronize(sk_device *device);
+
+/* Waits for the device, and gives all unused memory back to the system. */
+sk_status sk_pool_trim(sk_device *device);
+
+typedef struct {
+    size_t used, peak; /* by live buffers */
+    size_t held;       /* taken from the system, used or not */
+} sk_pool_stats;
+
+sk_status sk_pool_measure(sk_device *device, bool reset_peak, sk_pool_stats *stats);
+
+#endif

@@ -1,0 +1,62 @@
+/* Streams, and the order between them. Each function enters the context that it needs. A stream
+ * whose context has been destroyed counts as finished. */
+#ifndef SK_DEVICE_STREAM_H
+#define SK_DEVICE_STREAM_H
+
+#include "device/event.h"
+
+/* The default streams, as CUDA and both exchange protocols name them. */
+enum { SK_LEGACY_HANDLE = 1, SK_PER_THREAD_HANDLE = 2 };
+
+/* A borrowed stream is another library's, which may destroy it as soon as our call returns. So it
+ * is borrowed anew for each call, and afterwards only its last mark stands for it. */
+struct sk_stream {
+    atomic_int references;
+    sk_context *context;
+    CUstream handle;
+    bool borrowed;
+    sk_mutex mutex; /* guards the recording of the mark */
+    sk_event mark;
+};
+
+/* These return a reference, which the caller releases. */
+sk_status sk_stream_create(sk_context *context, sk_stream **stream); /* non-blocking */
+sk_status sk_stream_legacy(sk_context *context, sk_stream **stream);
+sk_status sk_stream_cleanup(sk_context *context, sk_stream **stream); /* runs only frees */
+
+/* Handles 0, 1 and 2 name the default streams of the context that sk_context_for(device) picks. */
+sk_status sk_stream_borrow(sk_device *device, uintptr_t handle, sk_stream **stream);
+
+/* A stream that stands for the work queued on `stream` so far, and none that comes later. */
+sk_status sk_stream_snapshot(sk_stream *stream, sk_stream **snapshot);
+
+sk_stream *sk_stream_retain(sk_stream *stream);
+void sk_stream_release(sk_stream *stream); /* takes NULL too */
+
+static inline bool sk_stream_is_same(const sk_stream *a, const sk_stream *b)
+{
+    return a->handle == b->handle && a->context == b->context;
+}
+
+static inline sk_status sk_check_stream_device(const sk_stream *stream, const sk_device *device)
+{
+    if (stream->context->device != device) {
+        return SK_FAIL(SK_BAD_VALUE, "the stream is on device %d, but the operands are on device %d",
+                       stream->context->device->ordinal, device->ordinal);
+    }
+    return SK_OK;
+}
+
+/* Lets others wait for what a borrowed stream has queued so far. Does nothing to our own. */
+sk_status sk_stream_mark(sk_stream *stream);
+
+/* Later work on `waiter` starts after the work that `source` has queued, or marked. */
+sk_status sk_stream_follow(sk_stream *waiter, sk_stream *source);
+
+/* Marks and follows in one step, for two streams whose handles are both valid now. */
+sk_status sk_stream_order(sk_stream *waiter, sk_stream *source);
+
+sk_status sk_stream_synchronize(sk_stream *stream);
+sk_status sk_stream_query(sk_stream *stream, bool *finished);
+
+#endif

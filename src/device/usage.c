@@ -1,0 +1,154 @@
+#include "device/usage.h"
+
+#include <stdlib.h>
+
+/* The readers, and then the writer if there is one. */
+static int user_count(const sk_usage *usage)
+{
+    return (usage->writer != NULL) + usage->reader_count;
+}
+
+static sk_stream **user(sk_usage *usage, int index)
+{
+    return index < usage->reader_count ? &usage->readers[index] : &usage->writer;
+}
+
+static bool has_user(sk_usage *usage, const sk_stream *stream)
+{
+    for (int i = 0; i < user_count(usage); ++i) {
+        if (*user(usage, i) == stream) {
+            return true;
+        }
+    }
+    return false;
+}
+
+sk_status sk_usage_await(sk_usage *usage, sk_stream *stream, sk_intent intent)
+{
+    sk_status status = SK_OK;
+    sk_lock(&usage->mutex);
+    if (intent == SK_WRITE) {
+        for (int i = 0; i < user_count(usage) && status == SK_OK; ++i) {
+            status = sk_stream_follow(stream, *user(usage, i));
+        }
+    } else if (usage->writer && !has_user(usage, stream)) {
+        status = sk_stream_follow(stream, usage->writer);
+    }
+    sk_unlock(&usage->mutex);
+    return status;
+}
+
+static bool is_finished(sk_stream *stream)
+{
+    bool finished = false;
+    if (sk_stream_query(stream, &finished) != SK_OK) {
+        sk_stream_synchronize(stream); /* if this fails too, a fault has stopped all work */
+        return true;
+    }
+    return finished;
+}
+
+/* Drops the readers that have finished. Doubling when few have keeps the cost of that constant. */
+static bool make_room(sk_usage *usage)
+{
+    int kept = 0;
+    for (int i = 0; i < usage->reader_count; ++i) {
+        if (is_finished(usage->readers[i])) {
+            sk_stream_release(usage->readers[i]);
+        } else {
+            usage->readers[kept++] = usage->readers[i];
+        }
+    }
+    usage->reader_count = kept;
+    if (2 * kept >= usage->reader_capacity) {
+        const int capacity = 2 * usage->reader_capacity + 4;
+        sk_stream **readers = realloc(usage->readers, capacity * sizeof(sk_stream *));
+        if (!readers) {
+            return false;
+        }
+        usage->readers = readers;
+        usage->reader_capacity = capacity;
+    }
+    return true;
+}
+
+static void drop_users(sk_usage *usage)
+{
+    for (int i = 0; i < user_count(usage); ++i) {
+        sk_stream_release(*user(usage, i));
+    }
+    usage->writer = NULL;
+    usage->reader_count = 0;
+}
+
+void sk_usage_record(sk_usage *usage, sk_stream *stream, sk_intent intent)
+{
+    sk_lock(&usage->mutex);
+    if (intent == SK_WRITE) {
+        sk_stream_retain(stream);
+        drop_users(usage);
+        usage->writer = stream;
+    } else if (!has_user(usage, stream)) {
+        if (usage->reader_count < usage->reader_capacity || make_room(usage)) {
+            usage->readers[usage->reader_count++] = sk_stream_retain(stream);
+        } else {
+            sk_stream_synchronize(stream);
+        }
+    }
+    sk_unlock(&usage->mutex);
+}
+
+sk_stream *sk_usage_writer(sk_usage *usage)
+{
+    sk_lock(&usage->mutex);
+    sk_stream *writer = usage->writer ? sk_stream_retain(usage->writer) : NULL;
+    sk_unlock(&usage->mutex);
+    return writer;
+}
+
+bool sk_usage_is_only_on(sk_usage *usage, const sk_stream *stream)
+{
+    for (int i = 0; i < user_count(usage); ++i) {
+        if (!sk_stream_is_same(*user(usage, i), stream)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void sk_usage_freeze(sk_usage *usage)
+{
+    for (int i = 0; i < user_count(usage); ++i) {
+        sk_stream *snapshot = NULL;
+        /* On failure the stream itself stays, which only makes the wait longer. */
+        if (sk_stream_snapshot(*user(usage, i), &snapshot) == SK_OK) {
+            sk_stream_release(*user(usage, i));
+            *user(usage, i) = snapshot;
+        }
+    }
+}
+
+bool sk_usage_is_finished(sk_usage *usage)
+{
+    for (int i = 0; i < user_count(usage); ++i) {
+        if (!is_finished(*user(usage, i))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+sk_status sk_usage_synchronize(sk_usage *usage)
+{
+    for (int i = 0; i < user_count(usage); ++i) {
+        SK_TRY(sk_stream_synchronize(*user(usage, i)));
+    }
+    return SK_OK;
+}
+
+void sk_usage_destroy(sk_usage *usage)
+{
+    drop_users(usage);
+    free(usage->readers);
+    *usage = SK_USAGE_INIT;
+}

@@ -1,0 +1,19 @@
+#include "kernels/families.h"
+
+#include "core/integers.h"
+
+#define TYPE(name) {#name, true},
+#define INT(name) {#name, false},
+#define FAMILY(name, options)                                                                      \
+    {                                                                                              \
+        name, options, SK_COUNT(options), &sk_kernel_sources                                       \
+    }
+
+static const sk_option elementwise[] = {SK_ELEMENTWISE_OPTIONS(TYPE, INT)};
+static const sk_option contract[] = {SK_CONTRACT_OPTIONS(TYPE, INT)};
+static const sk_option stack[] = {SK_STACK_OPTIONS(TYPE, INT)};
+
+const sk_family sk_elementwise_family = FAMILY("elementwise", elementwise);
+const sk_family sk_contract_family = FAMILY("contract", contract);
+const sk_family sk_stack_family = FAMILY("matmul_stack", stack);
+const sk_family sk_list_family = {"list_matrices", NULL, 0, &sk_kernel_sources};

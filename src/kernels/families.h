@@ -1,0 +1,30 @@
+/* The kernels as the host sees them: a family and a struct of options for each. */
+#ifndef SK_KERNELS_FAMILIES_H
+#define SK_KERNELS_FAMILIES_H
+
+#include "jit/compile.h"
+#include "kernels/interface.h"
+
+#define SK_OPTION_FIELD(name) int name;
+
+typedef struct {
+    SK_TYPED_OPTIONS(SK_OPTION_FIELD, SK_OPTION_FIELD)
+} sk_typed_options;
+
+/* Each starts with the same fields as sk_typed_options, so that one function can fill them. */
+#define SK_OPTIONS_STRUCT(LIST)                                                                    \
+    union {                                                                                        \
+        sk_typed_options typed;                                                                    \
+        struct {                                                                                   \
+            LIST(SK_OPTION_FIELD, SK_OPTION_FIELD)                                                 \
+        };                                                                                         \
+    }
+
+typedef SK_OPTIONS_STRUCT(SK_ELEMENTWISE_OPTIONS) sk_elementwise_options;
+typedef SK_OPTIONS_STRUCT(SK_CONTRACT_OPTIONS) sk_contract_options;
+typedef SK_OPTIONS_STRUCT(SK_STACK_OPTIONS) sk_stack_options;
+
+extern const sk_family sk_elementwise_family, sk_contract_family, sk_stack_family, sk_list_family;
+extern const sk_sources sk_kernel_sources;
+
+#endif

@@ -1,0 +1,134 @@
+/* What the host and the kernels agree on. Compiled as C by the host and as C++ by NVRTC, which
+ * has no system headers.
+ *
+ * Each kernel has options, fixed when it is compiled, and parameters, passed at each launch. The
+ * option lists become a struct of ints on the host and `struct Options` in the kernel. */
+#ifndef SK_KERNELS_INTERFACE_H
+#define SK_KERNELS_INTERFACE_H
+
+enum {
+    SK_KERNEL_MAX_AXES = 33, /* an array's 32, and the axis that a product sums over */
+    SK_KERNEL_THREADS = 256, /* block size of every kernel but matmul_stack */
+    SK_CHUNK_BYTES = 16      /* the widest access that a thread can make */
+};
+
+/* Bits that change the value of every element that is read or written through a view. */
+enum { SK_CONJUGATED = 1, SK_NEGATED = 2 };
+
+/* Every kernel walks up to three operands; this is their order in each triple below. */
+enum { SK_A, SK_B, SK_OUT, SK_OPERANDS };
+
+/* Strides are in bytes. Lists of axes start with the one that varies fastest. */
+typedef struct {
+    long long extent;
+    long long strides[SK_OPERANDS];
+} sk_axis;
+
+/* A kernel reads `integer` if it computes in integers, else the other two. */
+typedef struct {
+    double real, imag;
+    long long integer;
+} sk_scalar;
+
+/* out = alpha * value + beta * out. The flags let infinities and NaNs pass an absent term by. */
+typedef struct {
+    sk_scalar alpha, beta;
+    int has_alpha, has_beta;
+} sk_scaling;
+
+/* An operand's element type, and the power of two that divides the address of each element. */
+#define SK_OPERAND_OPTIONS(TYPE, INT, operand) TYPE(operand##_type) INT(operand##_alignment)
+
+/* clang-format off */
+#define SK_TYPED_OPTIONS(TYPE, INT)    \
+    SK_OPERAND_OPTIONS(TYPE, INT, a)   \
+    SK_OPERAND_OPTIONS(TYPE, INT, b)   \
+    SK_OPERAND_OPTIONS(TYPE, INT, out) \
+    TYPE(result_type)
+/* clang-format on */
+
+/* ---- elementwise.cu: out = a (operation) b ---- */
+
+typedef enum { SK_COPY, SK_ADD, SK_SUBTRACT, SK_MULTIPLY, SK_DIVIDE } sk_operation;
+
+#define SK_ELEMENTWISE_OPTIONS(TYPE, INT) SK_TYPED_OPTIONS(TYPE, INT) INT(operation)
+
+enum { SK_ELEMENTS_PER_THREAD = 4 };
+
+typedef struct {
+    char *data[SK_OPERANDS]; /* a null input stands for `constant` */
+    unsigned long long constant[2];
+    long long count;
+    int flags[SK_OPERANDS];
+    int rank;
+    sk_axis axes[SK_KERNEL_MAX_AXES];
+} sk_elementwise_params;
+
+/* ---- contract.cu: out = the sum, over some axes, of a * b or of a alone ---- */
+
+#define SK_CONTRACT_OPTIONS(TYPE, INT) SK_TYPED_OPTIONS(TYPE, INT) INT(has_b)
+
+typedef struct {
+    char *data[SK_OPERANDS];
+    sk_scaling scaling;
+    long long outputs;
+    long long terms;        /* in each output */
+    long long slice_terms;  /* a block sums this many of them at most ... */
+    long long slice_stride; /* ... and writes the sum of slice i at out + i * slice_stride */
+    int slices;
+    int lanes; /* threads that share an output: a power of two */
+    int flags[SK_OPERANDS];
+    int kept_rank, summed_rank;
+    sk_axis axes[SK_KERNEL_MAX_AXES]; /* the kept axes, then the summed ones */
+} sk_contract_params;
+
+/* ---- matmul_stack.cu: many products of one small shape ---- */
+
+/* How a block moves an operand between global and shared memory. */
+typedef enum {
+    SK_PACKED,     /* one dense aligned run, in chunks */
+    SK_BROADCAST,  /* one matrix for the whole stack */
+    SK_STRIDED,    /* element by element, a matrix at a time */
+    SK_INTERLEAVED /* element by element, across the matrices first */
+} sk_access;
+
+/* In shared memory a matrix is a set of lines: its rows, or its columns if it is transposed.
+ * `pitch` elements separate two lines, and `spacing` elements two matrices. */
+/* clang-format off */
+#define SK_PANEL_OPTIONS(INT, operand) \
+    INT(operand##_access)              \
+    INT(operand##_transposed)          \
+    INT(operand##_pitch)               \
+    INT(operand##_spacing)
+
+#define SK_STACK_OPTIONS(TYPE, INT)                                         \
+    SK_TYPED_OPTIONS(TYPE, INT)                                             \
+    SK_PANEL_OPTIONS(INT, a)                                                \
+    SK_PANEL_OPTIONS(INT, b)                                                \
+    SK_PANEL_OPTIONS(INT, out)                                              \
+    INT(a_flags) INT(b_flags)                                               \
+    INT(m) INT(k) INT(n)                                                    \
+    INT(tile_m) INT(tile_n) /* the part of a product that a thread holds */ \
+    INT(matrices) INT(threads) /* in a block */
+/* clang-format on */
+
+typedef struct {
+    char *data[SK_OPERANDS];
+    long long row_strides[SK_OPERANDS], column_strides[SK_OPERANDS];
+    sk_scaling scaling;
+    long long count;
+    int rank;
+    sk_axis axes[SK_KERNEL_MAX_AXES];
+} sk_stack_params;
+
+/* ---- list_matrices.cu: the pointer arrays of cuBLAS's batched routines ---- */
+
+typedef struct {
+    char *data[SK_OPERANDS];
+    char **lists; /* three lists of `count` pointers, one after the other */
+    long long first, count;
+    int rank;
+    sk_axis axes[SK_KERNEL_MAX_AXES];
+} sk_list_params;
+
+#endif

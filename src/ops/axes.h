@@ -1,0 +1,47 @@
+/* From views to what the kernels take: lists of axes, flags and typed options. All pure. */
+#ifndef SK_OPS_AXES_H
+#define SK_OPS_AXES_H
+
+#include "core/view.h"
+#include "kernels/families.h"
+
+/* Views in the kernels' order, A, B, OUT, of equal shape over the axes in question. An operand
+ * that the kernel does not walk is NULL. */
+typedef const sk_view *const sk_operands[SK_OPERANDS];
+
+typedef struct {
+    int rank;
+    sk_axis of[SK_KERNEL_MAX_AXES];
+} sk_axes;
+
+/* Axis `axis` of each view. */
+sk_axis sk_axis_of(sk_operands views, int axis);
+
+/* An axis of one entry is left out. */
+void sk_axes_add(sk_axes *axes, sk_axis axis);
+
+/* Orders the axes by the strides of operand `leader`, shortest first, and merges those that every
+ * operand walks as one. */
+void sk_axes_simplify(sk_axes *axes, int leader);
+
+/* The first `ndim` axes of the views, simplified in the order of OUT. */
+void sk_axes_collect(sk_axes *axes, sk_operands views, int ndim);
+
+/* Returns the rank. */
+int sk_axes_export(const sk_axes *axes, sk_axis *target);
+
+int64_t sk_axes_count(const sk_axes *axes);
+
+/* An operand, less the axes that a list holds. */
+typedef struct {
+    char *data;
+    sk_dtype dtype;
+    int alignment; /* of every element, up to its size */
+    int flags;     /* SK_CONJUGATED and SK_NEGATED */
+} sk_origin;
+
+sk_origin sk_origin_of(const sk_view *view);
+
+sk_typed_options sk_typed_options_of(const sk_origin origins[SK_OPERANDS], sk_dtype result);
+
+#endif

@@ -1,0 +1,35 @@
+#include "ops/matmul/plan.h"
+#include "ops/scratch.h"
+
+static void name_route(const sk_matmul_plan *plan, sk_explanation *explanation)
+{
+    static const char *const gemm_routines[] = {[SK_GEMM_PLAIN] = "cublasGemmEx",
+                                                [SK_GEMM_STRIDED] = "cublasGemmStridedBatchedEx",
+                                                [SK_GEMM_POINTERS] = "cublasGemmBatchedEx"};
+    static const char *const routes[][2] = {[SK_ROUTE_NONE] = {"none", "none"},
+                                            [SK_ROUTE_GENERAL] = {"kernel", "general"},
+                                            [SK_ROUTE_STACK] = {"kernel", "specialised"},
+                                            [SK_ROUTE_GEMM] = {"cublas", NULL}};
+    explanation->route = routes[plan->route][0];
+    explanation->routine =
+        plan->route == SK_ROUTE_GEMM ? gemm_routines[plan->gemm.form] : routes[plan->route][1];
+    explanation->reason = plan->reason;
+}
+
+sk_status sk_matmul_explain(const sk_matmul *call, sk_explanation *explanation)
+{
+    sk_stacks stacks;
+    sk_matmul_plan plan;
+    sk_stacks_of(call, &stacks);
+    sk_matmul_make_plan(&stacks, &plan);
+    *explanation = (sk_explanation){0};
+    for (int i = sk_next_copy(&plan); i >= 0; i = sk_next_copy(&plan)) {
+        const sk_view original = stacks.views[i];
+        explanation->copies[i] = plan.copies[i];
+        SK_TRY(sk_scratch_layout(&original, stacks.dtype, 2, &stacks.views[i]));
+        sk_view_broadcast(&stacks.views[i], &original.shape);
+        sk_matmul_make_plan(&stacks, &plan);
+    }
+    name_route(&plan, explanation);
+    return SK_OK;
+}

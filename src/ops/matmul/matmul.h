@@ -1,0 +1,41 @@
+/* numpy.matmul with BLAS scaling: check, plan (a pure function), run. */
+#ifndef SK_OPS_MATMUL_H
+#define SK_OPS_MATMUL_H
+
+#include "device/stream.h"
+#include "ops/axes.h"
+
+/* A value of alpha or beta. `integer` is valid if `is_integer`, and wraps to 64 bits. */
+typedef struct {
+    sk_scalar value;
+    bool is_integer;
+} sk_factor;
+
+/* out = alpha * (a @ b) + beta * out. A view at address 0 stands for memory not yet allocated. */
+typedef struct {
+    const sk_view *a, *b, *out;
+    sk_factor alpha, beta;
+    bool allow_tf32;
+} sk_matmul;
+
+/* `out` may be NULL. Gives the shape and dtype of the product as a new array. */
+sk_status sk_matmul_check(const sk_matmul *call, sk_view *result);
+
+/* The rest takes a call that has passed the check and has an `out`. */
+
+sk_dtype sk_matmul_dtype(const sk_matmul *call);
+sk_scaling sk_matmul_scaling(const sk_matmul *call);
+
+/* The stream's context is current. */
+sk_status sk_matmul_run(sk_stream *stream, const sk_matmul *call);
+
+typedef struct {
+    const char *route; /* "kernel", "cublas" or "none" */
+    const char *routine;
+    const char *copies[SK_OPERANDS]; /* why each operand is copied, or NULL */
+    const char *reason;
+} sk_explanation;
+
+sk_status sk_matmul_explain(const sk_matmul *call, sk_explanation *explanation);
+
+#endif

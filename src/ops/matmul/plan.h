@@ -1,0 +1,35 @@
+/* Choosing a product's route. The choice depends on the operands alone. */
+#ifndef SK_OPS_MATMUL_PLAN_H
+#define SK_OPS_MATMUL_PLAN_H
+
+#include "ops/matmul/gemm.h"
+#include "ops/matmul/stack.h"
+
+typedef enum { SK_ROUTE_NONE, SK_ROUTE_GENERAL, SK_ROUTE_STACK, SK_ROUTE_GEMM } sk_route;
+
+typedef struct {
+    sk_route route;
+    const char *reason;
+    const char *copies[SK_OPERANDS]; /* why each operand must be copied first, or NULL */
+    sk_product product;              /* as the route sees it */
+    union {
+        sk_stack_options stack;
+        sk_gemm_plan gemm;
+    };
+} sk_matmul_plan;
+
+/* Pure. */
+void sk_matmul_make_plan(const sk_stacks *stacks, sk_matmul_plan *plan);
+
+/* The operand to copy before planning again, or -1 if the plan can be run. OUT comes first, because
+ * its layout decides how cuBLAS sees the others. A copy never needs another. */
+static inline int sk_next_copy(const sk_matmul_plan *plan)
+{
+    int operand = SK_OUT;
+    while (operand >= 0 && !plan->copies[operand]) {
+        --operand;
+    }
+    return operand;
+}
+
+#endif

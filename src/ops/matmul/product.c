@@ -1,0 +1,98 @@
+#include "ops/matmul/product.h"
+
+static void negate(sk_scalar *scalar)
+{
+    *scalar = (sk_scalar){-scalar->real, -scalar->imag,
+                          (long long)(0ULL - (unsigned long long)scalar->integer)};
+}
+
+static void fold_flags(sk_stacks *stacks)
+{
+    sk_view *views = stacks->views;
+    sk_scaling *scaling = &stacks->scaling;
+    if (views[SK_A].negated ^ views[SK_B].negated ^ views[SK_OUT].negated) {
+        negate(&scaling->alpha);
+        scaling->has_alpha = true;
+    }
+    const bool conjugate = views[SK_OUT].conjugated;
+    if (conjugate) {
+        scaling->alpha.imag = -scaling->alpha.imag;
+        scaling->beta.imag = -scaling->beta.imag;
+    }
+    for (int i = 0; i < SK_OPERANDS; ++i) {
+        views[i].negated = false;
+        views[i].conjugated = sk_is_complex(views[i].dtype) && views[i].conjugated != conjugate;
+    }
+}
+
+void sk_stacks_of(const sk_matmul *call, sk_stacks *stacks)
+{
+    *stacks = (sk_stacks){{*call->a, *call->b, *call->out},
+                          sk_matmul_dtype(call),
+                          sk_matmul_scaling(call),
+                          call->allow_tf32};
+    sk_view *views = stacks->views;
+    sk_view *out = &views[SK_OUT];
+    if (views[SK_B].shape.ndim == 1) {
+        sk_view_insert_axis(&views[SK_B], 1);
+        sk_view_insert_axis(out, out->shape.ndim);
+    }
+    if (views[SK_A].shape.ndim == 1) {
+        sk_view_insert_axis(&views[SK_A], 0);
+        sk_view_insert_axis(out, out->shape.ndim - 1);
+    }
+    for (int i = SK_A; i <= SK_B; ++i) {
+        sk_shape shape = out->shape;
+        for (int last = 1; last <= 2; ++last) {
+            shape.extents[shape.ndim - last] = views[i].shape.extents[views[i].shape.ndim - last];
+        }
+        sk_view_broadcast(&views[i], &shape);
+    }
+    fold_flags(stacks);
+}
+
+void sk_product_of(const sk_stacks *stacks, sk_product *product)
+{
+    const sk_view *a = &stacks->views[SK_A];
+    const sk_view *b = &stacks->views[SK_B];
+    const sk_view *out = &stacks->views[SK_OUT];
+    const int rows = out->shape.ndim - 2;
+    const int columns = rows + 1;
+    for (int i = 0; i < SK_OPERANDS; ++i) {
+        product->origins[i] = sk_origin_of(&stacks->views[i]);
+    }
+    product->m = sk_axis_of((sk_operands){a, NULL, out}, rows);
+    product->n = sk_axis_of((sk_operands){NULL, b, out}, columns);
+    product->k = (sk_axis){a->shape.extents[columns], {a->strides[columns], b->strides[rows], 0}};
+    sk_axes_collect(&product->batch, (sk_operands){a, b, out}, rows);
+    product->dtype = stacks->dtype;
+    product->scaling = stacks->scaling;
+    product->allow_tf32 = stacks->allow_tf32;
+}
+
+static sk_axis with_inputs_swapped(sk_axis axis)
+{
+    return (sk_axis){axis.extent, {axis.strides[SK_B], axis.strides[SK_A], axis.strides[SK_OUT]}};
+}
+
+void sk_product_transpose(sk_product *product)
+{
+    const sk_origin a = product->origins[SK_A];
+    product->origins[SK_A] = product->origins[SK_B];
+    product->origins[SK_B] = a;
+    const sk_axis m = product->m;
+    product->m = with_inputs_swapped(product->n);
+    product->n = with_inputs_swapped(m);
+    product->k = with_inputs_swapped(product->k);
+    for (int i = 0; i < product->batch.rank; ++i) {
+        product->batch.of[i] = with_inputs_swapped(product->batch.of[i]);
+    }
+}
+
+sk_matrix sk_product_matrix(const sk_product *product, int operand)
+{
+    const sk_axis *rows = operand == SK_B ? &product->k : &product->m;
+    const sk_axis *columns = operand == SK_A ? &product->k : &product->n;
+    return (sk_matrix){rows->extent, columns->extent, rows->strides[operand],
+                       columns->strides[operand]};
+}

@@ -1,0 +1,40 @@
+/* A product in the form that the planners work on: every operand is a stack of matrices, and the
+ * stacks share one list of axes. All pure. */
+#ifndef SK_OPS_MATMUL_PRODUCT_H
+#define SK_OPS_MATMUL_PRODUCT_H
+
+#include "ops/matmul/matmul.h"
+
+/* Views of equal stack shape, each of at least two dimensions. None is negated, and OUT is not
+ * conjugated: such flags have moved to the scaling and the inputs. */
+typedef struct {
+    sk_view views[SK_OPERANDS];
+    sk_dtype dtype;
+    sk_scaling scaling;
+    bool allow_tf32;
+} sk_stacks;
+
+void sk_stacks_of(const sk_matmul *call, sk_stacks *stacks);
+
+/* Each of m, k and n is an axis too, with stride 0 in the operand that lacks it. */
+typedef struct {
+    sk_origin origins[SK_OPERANDS];
+    sk_axis m, k, n;
+    sk_axes batch;
+    sk_dtype dtype;
+    sk_scaling scaling;
+    bool allow_tf32;
+} sk_product;
+
+void sk_product_of(const sk_stacks *stacks, sk_product *product);
+
+/* The same work as the product of the transposes, in the other order. */
+void sk_product_transpose(sk_product *product);
+
+typedef struct {
+    int64_t rows, columns, row_stride, column_stride;
+} sk_matrix;
+
+sk_matrix sk_product_matrix(const sk_product *product, int operand);
+
+#endif

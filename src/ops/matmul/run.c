@@ -1,0 +1,74 @@
+#include "ops/contract.h"
+#include "ops/elementwise.h"
+#include "ops/matmul/plan.h"
+
+static sk_status run_general(sk_stream *stream, const sk_product *product)
+{
+    const sk_origin *origins = product->origins;
+    sk_contraction work = {.origins = {origins[SK_A], origins[SK_B], origins[SK_OUT]},
+                           .has_b = true,
+                           .result = product->dtype,
+                           .scaling = product->scaling,
+                           .kept = product->batch,
+                           .summed = {1, {product->k}}};
+    sk_axes_add(&work.kept, product->m);
+    sk_axes_add(&work.kept, product->n);
+    sk_axes_simplify(&work.kept, SK_OUT);
+    return sk_contract_run(stream, &work);
+}
+
+static sk_status run_plan(sk_stream *stream, const sk_matmul_plan *plan)
+{
+    switch (plan->route) {
+    case SK_ROUTE_GENERAL:
+        return run_general(stream, &plan->product);
+    case SK_ROUTE_STACK:
+        return sk_stack_run(stream, &plan->product, &plan->stack);
+    case SK_ROUTE_GEMM:
+        return sk_gemm_run(stream, &plan->product, &plan->gemm);
+    default:
+        return SK_OK;
+    }
+}
+
+/* Puts a copy in the place of one operand. That of `out` needs its values only for a beta. */
+static sk_status substitute(sk_stream *stream, sk_stacks *stacks, int operand, sk_scratch *copy)
+{
+    sk_view *view = &stacks->views[operand];
+    SK_TRY(operand == SK_OUT && !stacks->scaling.has_beta
+               ? sk_scratch_allocate(stream, stacks->dtype, &view->shape, copy)
+               : sk_scratch_copy(stream, view, stacks->dtype, 2, copy));
+    *view = copy->view;
+    return SK_OK;
+}
+
+static sk_status run_with_copies(sk_stream *stream, sk_stacks *stacks, sk_matmul_plan *plan)
+{
+    const sk_view out = stacks->views[SK_OUT];
+    sk_scratch copies[SK_OPERANDS] = {0};
+    sk_status status = SK_OK;
+    for (int i = sk_next_copy(plan); i >= 0 && status == SK_OK; i = sk_next_copy(plan)) {
+        status = substitute(stream, stacks, i, &copies[i]);
+        sk_matmul_make_plan(stacks, plan);
+    }
+    if (status == SK_OK) {
+        status = run_plan(stream, plan);
+    }
+    if (status == SK_OK && copies[SK_OUT].buffer) {
+        status = sk_copy(stream, &copies[SK_OUT].view, &out);
+    }
+    for (int i = 0; i < SK_OPERANDS; ++i) {
+        sk_scratch_free(stream, &copies[i]);
+    }
+    return status;
+}
+
+sk_status sk_matmul_run(sk_stream *stream, const sk_matmul *call)
+{
+    sk_stacks stacks;
+    sk_matmul_plan plan;
+    sk_stacks_of(call, &stacks);
+    sk_matmul_make_plan(&stacks, &plan);
+    return sk_next_copy(&plan) < 0 ? run_plan(stream, &plan)
+                                   : run_with_copies(stream, &stacks, &plan);
+}

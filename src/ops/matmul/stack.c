@@ -1,0 +1,180 @@
+#include "ops/matmul/stack.h"
+
+#include "jit/launch.h"
+
+/* Measured on an H100. */
+enum {
+    PANEL_BYTES = 8 << 10, /* of the largest operand, in each block */
+    USUAL_THREADS = 256,
+    FEWEST_THREADS = 128, /* even a block with few tiles has much to copy */
+    WARP = 32
+};
+
+/* The options of SK_PANEL_OPTIONS, and what it takes to choose them. */
+typedef struct {
+    sk_access access;
+    int transposed, pitch, spacing;
+    int lines, length;
+    int stored_size; /* of an element in global memory */
+    int held_size;   /* of one in shared memory */
+} panel;
+
+static bool is_packed(const sk_product *product, int operand, const panel *p, int64_t line_stride,
+                      int64_t element_stride)
+{
+    int64_t expected = p->stored_size;
+    bool packed = (uintptr_t)product->origins[operand].data % SK_CHUNK_BYTES == 0 &&
+                  (p->length == 1 || element_stride == expected) &&
+                  (p->lines == 1 || line_stride == expected * p->length);
+    expected *= (int64_t)p->lines * p->length;
+    for (int i = 0; i < product->batch.rank && packed; ++i) {
+        packed = product->batch.of[i].strides[operand] == expected;
+        expected = packed ? expected * product->batch.of[i].extent : 0;
+    }
+    return packed;
+}
+
+static panel describe(const sk_product *product, int operand)
+{
+    const sk_matrix matrix = sk_product_matrix(product, operand);
+    const sk_dtype dtype = product->origins[operand].dtype;
+    const bool transposed =
+        matrix.rows > 1 &&
+        (matrix.columns == 1 || sk_abs(matrix.row_stride) < sk_abs(matrix.column_stride));
+    panel p = {.transposed = transposed,
+               .lines = (int)(transposed ? matrix.columns : matrix.rows),
+               .length = (int)(transposed ? matrix.rows : matrix.columns),
+               .stored_size = sk_dtypes[dtype].size};
+    p.held_size =
+        operand == SK_OUT ? sk_dtypes[sk_dtypes[product->dtype].working].size : p.stored_size;
+    const int64_t line_stride = transposed ? matrix.column_stride : matrix.row_stride;
+    const int64_t element_stride = transposed ? matrix.row_stride : matrix.column_stride;
+
+    const sk_axes *batch = &product->batch;
+    bool broadcast = operand != SK_OUT;
+    for (int i = 0; i < batch->rank; ++i) {
+        broadcast &= batch->of[i].strides[operand] == 0;
+    }
+    const int64_t matrix_stride = batch->rank ? sk_abs(batch->of[0].strides[operand]) : 0;
+    if (broadcast) {
+        p.access = SK_BROADCAST;
+    } else if (is_packed(product, operand, &p, line_stride, element_stride)) {
+        p.access = SK_PACKED;
+    } else {
+        p.access = matrix_stride && p.length > 1 && matrix_stride < sk_abs(element_stride)
+                       ? SK_INTERLEAVED
+                       : SK_STRIDED;
+    }
+    return p;
+}
+
+/* Lines and matrices that lie an even number of chunks apart fall on the same banks. */
+static int padded(const panel *p, int elements)
+{
+    const int chunk = SK_CHUNK_BYTES / (int)sk_min(p->stored_size, p->held_size);
+    return elements % (2 * chunk) == 0 ? elements + chunk : elements;
+}
+
+static void pad(panel *p, bool threads_take_lines)
+{
+    p->pitch = threads_take_lines && p->lines > 1 ? padded(p, p->length) : p->length;
+    p->spacing = p->lines * p->pitch;
+    /* An interleaved panel is filled one element of each matrix at a time. */
+    p->spacing = p->access == SK_INTERLEAVED ? p->spacing | 1 : padded(p, p->spacing);
+}
+
+/* The tile, up to `largest`, that covers `extent` in the fewest steps and with the least waste. */
+static int tile_for(int extent, int largest)
+{
+    return (int)sk_ceil_div(extent, sk_ceil_div(extent, largest));
+}
+
+static int panel_bytes(const panel *p, int matrices)
+{
+    const int held = p->access == SK_BROADCAST ? 1 : matrices;
+    return (int)sk_round_up((int64_t)held * p->spacing * p->held_size, SK_CHUNK_BYTES);
+}
+
+static bool fits(const panel panels[SK_OPERANDS], int matrices, int tiles)
+{
+    const int inputs = panel_bytes(&panels[SK_A], matrices) + panel_bytes(&panels[SK_B], matrices);
+    const int64_t offsets = (SK_OPERANDS * matrices + 2) * (int64_t)sizeof(long long);
+    return matrices * tiles <= SK_STACK_MAX_THREADS &&
+           sk_max(inputs, panel_bytes(&panels[SK_OUT], matrices)) + offsets <= SK_STACK_MAX_SHARED;
+}
+
+/* Each block's share of a packed stack must start on a chunk; a panel for which that would take too
+ * many matrices is read element by element. */
+static int choose_matrices(panel panels[SK_OPERANDS], int tiles)
+{
+    int multiple = 1;
+    int largest = 1;
+    for (int i = 0; i < SK_OPERANDS; ++i) {
+        panel *p = &panels[i];
+        int needed = multiple;
+        while (p->access == SK_PACKED &&
+               needed * p->lines * p->length * p->stored_size % SK_CHUNK_BYTES != 0) {
+            needed *= 2;
+        }
+        if (needed == multiple || fits(panels, needed, tiles)) {
+            multiple = needed;
+        } else {
+            p->access = SK_STRIDED;
+        }
+        if (p->access != SK_BROADCAST) {
+            largest = (int)sk_max(largest, (int64_t)p->lines * p->length * p->held_size);
+        }
+    }
+    const int wanted = (int)sk_min(PANEL_BYTES / largest, USUAL_THREADS / tiles);
+    int matrices = (int)sk_max(wanted / multiple, 1) * multiple;
+    while (matrices > multiple && !fits(panels, matrices, tiles)) {
+        matrices -= multiple;
+    }
+    return matrices;
+}
+
+#define SET_PANEL_OPTIONS(options, operand, p)                                                     \
+    ((options)->operand##_access = (int)(p).access,                                                \
+     (options)->operand##_transposed = (p).transposed, (options)->operand##_pitch = (p).pitch,     \
+     (options)->operand##_spacing = (p).spacing)
+
+void sk_stack_make_plan(const sk_product *product, sk_stack_options *options)
+{
+    *options = (sk_stack_options){.typed = sk_typed_options_of(product->origins, product->dtype)};
+    options->a_flags = product->origins[SK_A].flags;
+    options->b_flags = product->origins[SK_B].flags;
+    options->m = (int)product->m.extent;
+    options->k = (int)product->k.extent;
+    options->n = (int)product->n.extent;
+
+    panel panels[SK_OPERANDS];
+    for (int i = 0; i < SK_OPERANDS; ++i) {
+        panels[i] = describe(product, i);
+        pad(&panels[i], i == SK_OUT || panels[i].transposed == (i == SK_B));
+    }
+    options->tile_m = tile_for(options->m, 4);
+    options->tile_n = tile_for(options->n, 4);
+    const int tiles = (int)(sk_ceil_div(options->m, options->tile_m) *
+                            sk_ceil_div(options->n, options->tile_n));
+    options->matrices = choose_matrices(panels, tiles);
+    options->threads =
+        (int)sk_max(sk_round_up((int64_t)options->matrices * tiles, WARP), FEWEST_THREADS);
+    SET_PANEL_OPTIONS(options, a, panels[SK_A]);
+    SET_PANEL_OPTIONS(options, b, panels[SK_B]);
+    SET_PANEL_OPTIONS(options, out, panels[SK_OUT]);
+}
+
+sk_status sk_stack_run(sk_stream *stream, const sk_product *product,
+                       const sk_stack_options *options)
+{
+    sk_stack_params params = {.scaling = product->scaling, .count = sk_axes_count(&product->batch)};
+    params.rank = sk_axes_export(&product->batch, params.axes);
+    for (int i = 0; i < SK_OPERANDS; ++i) {
+        const sk_matrix matrix = sk_product_matrix(product, i);
+        params.data[i] = product->origins[i].data;
+        params.row_strides[i] = matrix.row_stride;
+        params.column_strides[i] = matrix.column_stride;
+    }
+    return sk_launch(stream, &sk_stack_family, options,
+                     sk_ceil_div(params.count, options->matrices), options->threads, &params);
+}

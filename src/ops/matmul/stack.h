@@ -1,0 +1,15 @@
+/* The route for many small matrices: kernels/matmul_stack.cu, compiled for the shape. */
+#ifndef SK_OPS_MATMUL_STACK_H
+#define SK_OPS_MATMUL_STACK_H
+
+#include "ops/matmul/product.h"
+
+enum { SK_STACK_MAX_EXTENT = 32, SK_STACK_MAX_THREADS = 512, SK_STACK_MAX_SHARED = 48 << 10 };
+
+/* Pure. Each of m, k and n lies between 1 and SK_STACK_MAX_EXTENT. */
+void sk_stack_make_plan(const sk_product *product, sk_stack_options *options);
+
+sk_status sk_stack_run(sk_stream *stream, const sk_product *product,
+                       const sk_stack_options *options);
+
+#endif

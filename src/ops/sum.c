@@ -1,0 +1,33 @@
+#include "ops/sum.h"
+
+#include "ops/contract.h"
+
+sk_status sk_sum_check(const sk_sum *sum, sk_view *result)
+{
+    const sk_view *input = sum->input;
+    sk_shape shape = input->shape;
+    for (int i = 0; i < shape.ndim; ++i) {
+        shape.extents[i] = sum->summed >> i & 1 ? 1 : shape.extents[i];
+    }
+    const sk_dtype widened = sk_dtypes[input->dtype].kind == 'u' ? SK_UINT64 : SK_INT64;
+    return sk_view_init(result, sk_is_inexact(input->dtype) ? input->dtype : widened, &shape);
+}
+
+sk_status sk_sum_run(sk_stream *stream, const sk_sum *sum)
+{
+    const sk_view *input = sum->input;
+    const sk_view *out = sum->out;
+    if (sk_shape_size(&out->shape) == 0) {
+        return SK_OK;
+    }
+    sk_contraction work = {.origins = {sk_origin_of(input), sk_origin_of(input), sk_origin_of(out)},
+                           .result = out->dtype};
+    for (int i = input->shape.ndim - 1; i >= 0; --i) {
+        const bool is_summed = sum->summed >> i & 1;
+        sk_axes_add(is_summed ? &work.summed : &work.kept,
+                    sk_axis_of((sk_operands){input, NULL, is_summed ? NULL : out}, i));
+    }
+    sk_axes_simplify(&work.kept, SK_A);
+    sk_axes_simplify(&work.summed, SK_A);
+    return sk_contract_run(stream, &work);
+}

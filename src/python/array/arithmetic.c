@@ -1,0 +1,111 @@
+/* + - * / and sum. */
+#include "python/array/elementwise.h"
+
+#include "python/convert.h"
+#include "python/cpu.h"
+
+/* NumPy 2's rule: a Python number takes the array's dtype, unless it is of a higher kind. */
+static bool weak_dtype(PyObject *number, sk_dtype array, sk_operation operation, sk_dtype *dtype)
+{
+    if (PyBool_Check(number)) {
+        *dtype = SK_BOOL;
+    } else if (PyLong_CheckExact(number) && operation != SK_DIVIDE) {
+        *dtype = array == SK_BOOL ? SK_INT64 : array;
+    } else if (PyLong_CheckExact(number) || PyFloat_CheckExact(number)) {
+        *dtype = sk_is_inexact(array) ? array : SK_FLOAT64;
+    } else if (PyComplex_CheckExact(number)) {
+        *dtype = sk_is_inexact(array) ? sk_promote(array, SK_COMPLEX64) : SK_COMPLEX128;
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static sk_status combine(sk_call *call, sk_operation operation, PyObject *a, PyObject *b,
+                         bool in_place)
+{
+    sk_elementwise work = {.operation = operation};
+    const sk_dtype ours = sk_view_of(sk_is_array(a) ? a : b)->dtype;
+    sk_dtype dtype = ours;
+    const sk_dtype *weak = weak_dtype(sk_is_array(a) ? b : a, ours, operation, &dtype) ? &dtype : NULL;
+    SK_TRY(sk_elementwise_input(call, &work, a, "the left operand", weak, &work.a));
+    SK_TRY(sk_elementwise_input(call, &work, b, "the right operand", weak, &work.b));
+    if (in_place) {
+        sk_view *out = NULL;
+        SK_TRY(sk_call_output(call, a, "the left operand", true, &out));
+        work.out = out;
+    }
+    return sk_elementwise_call(call, &work);
+}
+
+static PyObject *arithmetic(sk_operation operation, PyObject *a, PyObject *b, bool in_place)
+{
+    if (!sk_is_array_like(a) || !sk_is_array_like(b)) {
+        Py_RETURN_NOTIMPLEMENTED;
+    }
+    sk_call call;
+    sk_call_start(&call, NULL);
+    return sk_call_finish(&call, combine(&call, operation, a, b, in_place));
+}
+
+#define OPERATOR(name, operation)                                                                  \
+    PyObject *name(PyObject *a, PyObject *b)                                                       \
+    {                                                                                              \
+        return arithmetic(operation, a, b, false);                                                 \
+    }                                                                                              \
+    PyObject *name##_in_place(PyObject *a, PyObject *b)                                            \
+    {                                                                                              \
+        return arithmetic(operation, a, b, true);                                                  \
+    }
+
+OPERATOR(sk_array_add, SK_ADD)
+OPERATOR(sk_array_subtract, SK_SUBTRACT)
+OPERATOR(sk_array_multiply, SK_MULTIPLY)
+OPERATOR(sk_array_divide, SK_DIVIDE)
+
+static sk_status sum_on_gpu(sk_stream *stream, const void *work)
+{
+    return sk_sum_run(stream, work);
+}
+
+static sk_status sum_on_cpu(const void *work)
+{
+    return sk_cpu_sum(work);
+}
+
+static sk_status sum(sk_call *call, PyObject *array, PyObject *axis, bool keepdims)
+{
+    sk_view *input = NULL;
+    sk_view *out = NULL;
+    sk_view layout;
+    sk_shape axes = {0};
+    SK_TRY(sk_call_input(call, array, "the array", &input));
+    SK_TRY(axis == Py_None ? SK_OK : sk_to_axes(axis, input->shape.ndim, &axes));
+    sk_sum work = {.input = input, .summed = axis == Py_None ? UINT64_MAX : 0};
+    for (int i = 0; i < axes.ndim; ++i) {
+        work.summed |= UINT64_C(1) << axes.extents[i];
+    }
+    SK_TRY(sk_sum_check(&work, &layout));
+    SK_TRY(sk_call_result(call, SK_OURS, &layout, &out));
+    work.out = out;
+    SK_TRY(sk_call_run(call, &(sk_runner){sum_on_gpu, sum_on_cpu}, &work));
+    for (int i = input->shape.ndim - 1; i >= 0 && !keepdims; --i) {
+        if (work.summed >> i & 1) {
+            sk_view_remove_axis(&((sk_array *)call->output->operand.owner)->view, i);
+        }
+    }
+    return SK_OK;
+}
+
+PyObject *sk_array_sum(PyObject *self, PyObject *args, PyObject *kwargs)
+{
+    static char *keywords[] = {"axis", "keepdims", NULL};
+    PyObject *axis = Py_None;
+    int keepdims = 0;
+    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "|O$p:sum", keywords, &axis, &keepdims)) {
+        return NULL;
+    }
+    sk_call call;
+    sk_call_start(&call, NULL);
+    return sk_call_finish(&call, sum(&call, self, axis, keepdims));
+}

@@ -1,0 +1,109 @@
+/* DeviceArray. */
+#ifndef SK_PYTHON_ARRAY_H
+#define SK_PYTHON_ARRAY_H
+
+#include "python/array/foreign.h"
+
+/* The memory belongs to the root of a family of views, in one of three ways. */
+typedef struct sk_array {
+    PyObject_HEAD
+    sk_view view;
+    sk_device *device;     /* NULL on the CPU device */
+    struct sk_array *base; /* the root; NULL in the root itself, which alone uses what follows */
+    sk_buffer *pooled;
+    sk_foreign *foreign;
+    PyObject *host_owner;
+    sk_stream *exported_stream; /* which __cuda_array_interface__ promises to keep alive */
+    PyObject *weak_references;
+} sk_array;
+
+extern PyType_Spec sk_array_spec;
+
+static inline bool sk_is_array(PyObject *object)
+{
+    return Py_IS_TYPE(object, sk_py.array_type);
+}
+
+static inline sk_array *sk_array_root(sk_array *array)
+{
+    return array->base ? array->base : array;
+}
+
+static inline const sk_view *sk_view_of(PyObject *array)
+{
+    return &((sk_array *)array)->view;
+}
+
+/* Where the streams that use the array are noted. NULL on the CPU device, or if it is empty. */
+static inline sk_buffer *sk_array_buffer(sk_array *array)
+{
+    sk_array *root = sk_array_root(array);
+    return root->foreign ? &root->foreign->buffer : root->pooled;
+}
+
+/* ---- lifetime.c ---- */
+
+/* A root with no memory yet. */
+sk_array *sk_array_new(sk_device *device, const sk_view *view);
+
+/* A root over memory that `owner` keeps alive. */
+sk_array *sk_array_wrap(sk_device *device, const sk_view *view, PyObject *owner);
+
+PyObject *sk_array_view(PyObject *array, const sk_view *view);
+
+/* Fails if the memory has gone with its context. */
+sk_status sk_array_check_alive(sk_array *array);
+
+void sk_array_dealloc(PyObject *self);
+
+/* ---- indexing.c ---- */
+
+/* Applies a basic index. */
+sk_status sk_index(sk_view *view, PyObject *key);
+
+/* ---- views.c ---- */
+
+PyObject *sk_array_subscript(PyObject *self, PyObject *key);
+PyObject *sk_array_get_T(PyObject *self, void *closure);
+PyObject *sk_array_get_mT(PyObject *self, void *closure);
+PyObject *sk_array_get_mH(PyObject *self, void *closure);
+PyObject *sk_array_transpose(PyObject *self, PyObject *args);
+PyObject *sk_array_reshape(PyObject *self, PyObject *args);
+PyObject *sk_py_broadcast_to(PyObject *module, PyObject *args, PyObject *kwargs);
+
+/* ---- copies.c ---- */
+
+/* A new C-ordered array with the values of `view`, which describes memory of `array`. */
+PyObject *sk_array_copy_view(PyObject *array, const sk_view *view, sk_dtype dtype);
+
+/* target[...] = value, for a view of `array`. */
+sk_status sk_array_assign_view(PyObject *array, const sk_view *target, PyObject *value);
+
+PyObject *sk_array_copy(PyObject *self, PyObject *unused);
+PyObject *sk_array_astype(PyObject *self, PyObject *args, PyObject *kwargs);
+PyObject *sk_array_conj(PyObject *self, PyObject *unused);
+PyObject *sk_array_negative(PyObject *self);
+int sk_array_assign(PyObject *self, PyObject *key, PyObject *value);
+
+/* ---- transfers.c; `dtype` and `stream` may be NULL ---- */
+
+PyObject *sk_asarray(PyObject *object, PyObject *dtype, PyObject *stream);
+PyObject *sk_asnumpy(PyObject *object, PyObject *stream);
+
+/* ---- arithmetic.c ---- */
+
+PyObject *sk_array_add(PyObject *a, PyObject *b);
+PyObject *sk_array_subtract(PyObject *a, PyObject *b);
+PyObject *sk_array_multiply(PyObject *a, PyObject *b);
+PyObject *sk_array_divide(PyObject *a, PyObject *b);
+PyObject *sk_array_add_in_place(PyObject *a, PyObject *b);
+PyObject *sk_array_subtract_in_place(PyObject *a, PyObject *b);
+PyObject *sk_array_multiply_in_place(PyObject *a, PyObject *b);
+PyObject *sk_array_divide_in_place(PyObject *a, PyObject *b);
+PyObject *sk_array_sum(PyObject *self, PyObject *args, PyObject *kwargs);
+
+/* ---- creation.c ---- */
+
+extern PyMethodDef sk_creation_functions[];
+
+#endif

@@ -1,0 +1,195 @@
+/* The module's functions that make arrays. */
+#include "python/call.h"
+
+#include "python/convert.h"
+
+static sk_status leave_on_gpu(sk_stream *Py_UNUSED(stream), const void *Py_UNUSED(work))
+{
+    return SK_OK;
+}
+
+static sk_status leave_on_cpu(const void *Py_UNUSED(work))
+{
+    return SK_OK;
+}
+
+static sk_status allocate(sk_call *call, PyObject *shape_object, PyObject *dtype_object)
+{
+    sk_shape shape;
+    sk_dtype dtype = SK_FLOAT64;
+    sk_view layout;
+    sk_view *result = NULL;
+    SK_TRY(sk_to_integers(shape_object, "shape", &shape));
+    SK_TRY(sk_to_dtype(dtype_object, "the new array", &dtype));
+    SK_TRY(sk_view_init(&layout, dtype, &shape));
+    SK_TRY(sk_call_result(call, SK_OURS, &layout, &result));
+    return sk_call_run(call, &(sk_runner){leave_on_gpu, leave_on_cpu}, NULL);
+}
+
+/* A NULL `value` leaves the array unfilled. */
+static PyObject *create(PyObject *shape, PyObject *dtype, PyObject *value)
+{
+    sk_call call;
+    sk_call_start(&call, NULL);
+    PyObject *array = sk_call_finish(&call, allocate(&call, shape, dtype));
+    if (array && value && sk_array_assign_view(array, sk_view_of(array), value) != SK_OK) {
+        Py_CLEAR(array);
+    }
+    return array;
+}
+
+static PyObject *parse_and_create(PyObject *args, PyObject *kwargs, const char *format,
+                                  PyObject *value)
+{
+    static char *keywords[] = {"shape", "dtype", NULL};
+    PyObject *shape = NULL;
+    PyObject *dtype = NULL;
+    return PyArg_ParseTupleAndKeywords(args, kwargs, format, keywords, &shape, &dtype)
+               ? create(shape, dtype, value)
+               : NULL;
+}
+
+static PyObject *empty(PyObject *Py_UNUSED(module), PyObject *args, PyObject *kwargs)
+{
+    return parse_and_create(args, kwargs, "O|O:empty", NULL);
+}
+
+static PyObject *zeros(PyObject *Py_UNUSED(module), PyObject *args, PyObject *kwargs)
+{
+    return parse_and_create(args, kwargs, "O|O:zeros", Py_False);
+}
+
+static PyObject *ones(PyObject *Py_UNUSED(module), PyObject *args, PyObject *kwargs)
+{
+    return parse_and_create(args, kwargs, "O|O:ones", Py_True);
+}
+
+static PyObject *full(PyObject *Py_UNUSED(module), PyObject *args, PyObject *kwargs)
+{
+    static char *keywords[] = {"shape", "fill_value", "dtype", NULL};
+    PyObject *shape = NULL;
+    PyObject *value = NULL;
+    PyObject *dtype = Py_None;
+    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "OO|O:full", keywords, &shape, &value, &dtype)) {
+        return NULL;
+    }
+    if (dtype != Py_None) {
+        return create(shape, dtype, value);
+    }
+    sk_operand operand = {.name = "fill_value"};
+    const sk_status status = sk_operand_import(&operand, value, NULL);
+    dtype = status == SK_OK ? (PyObject *)sk_dtype_to_descr(operand.view.dtype) : sk_raise(status);
+    sk_operand_clear(&operand);
+    PyObject *array = dtype ? create(shape, dtype, value) : NULL;
+    Py_XDECREF(dtype);
+    return array;
+}
+
+static sk_view diagonal(const sk_view *matrix, int64_t offset)
+{
+    const int64_t *extents = matrix->shape.extents;
+    const int64_t row = offset < 0 ? -sk_max(offset, -extents[0]) : 0;
+    const int64_t column = offset > 0 ? sk_min(offset, extents[1]) : 0;
+    sk_view view = *matrix;
+    view.address += row * matrix->strides[0] + column * matrix->strides[1];
+    view.shape = (sk_shape){1, {sk_min(extents[0] - row, extents[1] - column)}};
+    view.strides[0] = matrix->strides[0] + matrix->strides[1];
+    return view;
+}
+
+static PyObject *eye(PyObject *Py_UNUSED(module), PyObject *args, PyObject *kwargs)
+{
+    static char *keywords[] = {"N", "M", "k", "dtype", NULL};
+    PyObject *rows = NULL;
+    PyObject *columns = Py_None;
+    long long offset = 0;
+    PyObject *dtype = NULL;
+    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "O|OLO:eye", keywords, &rows, &columns, &offset,
+                                     &dtype)) {
+        return NULL;
+    }
+    PyObject *shape = PyTuple_Pack(2, rows, columns == Py_None ? rows : columns);
+    PyObject *array = shape ? create(shape, dtype, Py_False) : NULL;
+    Py_XDECREF(shape);
+    if (array) {
+        const sk_view target = diagonal(sk_view_of(array), offset);
+        if (sk_array_assign_view(array, &target, Py_True) != SK_OK) {
+            Py_CLEAR(array);
+        }
+    }
+    return array;
+}
+
+static PyObject *asarray(PyObject *Py_UNUSED(module), PyObject *args, PyObject *kwargs)
+{
+    static char *keywords[] = {"x", "dtype", "stream", NULL};
+    PyObject *object = NULL;
+    PyObject *dtype = NULL;
+    PyObject *stream = NULL;
+    return PyArg_ParseTupleAndKeywords(args, kwargs, "O|O$O:asarray", keywords, &object, &dtype,
+                                       &stream)
+               ? sk_asarray(object, dtype, stream)
+               : NULL;
+}
+
+static PyObject *asnumpy(PyObject *Py_UNUSED(module), PyObject *args, PyObject *kwargs)
+{
+    static char *keywords[] = {"x", "stream", NULL};
+    PyObject *object = NULL;
+    PyObject *stream = NULL;
+    return PyArg_ParseTupleAndKeywords(args, kwargs, "O|$O:asnumpy", keywords, &object, &stream)
+               ? sk_asnumpy(object, stream)
+               : NULL;
+}
+
+/* PyTorch is read directly, for its flags. Host memory is uploaded, as asarray does it. */
+static PyObject *from_dlpack(PyObject *Py_UNUSED(module), PyObject *object)
+{
+    if (!PyObject_HasAttrString(object, "__dlpack__")) {
+        return PyErr_Format(PyExc_TypeError, "%R has no __dlpack__", Py_TYPE(object));
+    }
+    sk_operand operand = {.name = "x"};
+    sk_status status = sk_peer_kind(object, &operand.kind);
+    if (status == SK_OK && (operand.kind == SK_TORCH || sk_is_array(object) || PyArray_Check(object))) {
+        return sk_asarray(object, NULL, NULL);
+    }
+    if (status == SK_OK) {
+        status = sk_dlpack_import(&operand, object, NULL);
+    }
+    PyObject *array = NULL;
+    if (status != SK_OK) {
+        sk_raise(status);
+    } else if (operand.device) {
+        array = Py_NewRef(operand.owner);
+    } else {
+        PyObject *host = (PyObject *)sk_view_to_ndarray(&operand.view);
+        array = host ? sk_asarray(host, NULL, NULL) : NULL;
+        Py_XDECREF(host);
+    }
+    sk_operand_clear(&operand);
+    return array;
+}
+
+PyMethodDef sk_creation_functions[] = {
+    SK_KEYWORD_METHOD("empty", empty,
+                      "empty(shape, dtype=None)\n--\n\nA new array with arbitrary values."),
+    SK_KEYWORD_METHOD("zeros", zeros, "zeros(shape, dtype=None)\n--\n\nA new array of zeros."),
+    SK_KEYWORD_METHOD("ones", ones, "ones(shape, dtype=None)\n--\n\nA new array of ones."),
+    SK_KEYWORD_METHOD("full", full,
+                      "full(shape, fill_value, dtype=None)\n--\n\nA new array filled with a value."),
+    SK_KEYWORD_METHOD("eye", eye,
+                      "eye(N, M=None, k=0, dtype=None)\n--\n\n"
+                      "A new N x M matrix with ones on diagonal k and zeros elsewhere."),
+    SK_KEYWORD_METHOD("asarray", asarray,
+                      "asarray(x, dtype=None, *, stream=None)\n--\n\n"
+                      "Upload host data, or wrap another library's device array without a copy."),
+    SK_KEYWORD_METHOD("asnumpy", asnumpy,
+                      "asnumpy(x, *, stream=None)\n--\n\n"
+                      "Download any device array. A NumPy array is returned as it is."),
+    SK_KEYWORD_METHOD("broadcast_to", sk_py_broadcast_to,
+                      "broadcast_to(array, shape)\n--\n\n"
+                      "A read-only DeviceArray that repeats the array without a copy."),
+    {"from_dlpack", from_dlpack, METH_O,
+     "from_dlpack(x, /)\n--\n\nWrap a device array through DLPack. Host data is uploaded."},
+    {0},
+};

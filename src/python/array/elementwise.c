@@ -1,0 +1,71 @@
+#include "python/array/elementwise.h"
+
+#include "python/cpu.h"
+
+#include <string.h>
+
+sk_status sk_elementwise_input(sk_call *call, sk_elementwise *work, PyObject *object,
+                               const char *name, const sk_dtype *dtype, const sk_view **view)
+{
+    sk_slot *slot = sk_call_add(call, name, true, false);
+    sk_operand *operand = &slot->operand;
+    *view = &operand->view;
+    SK_TRY(sk_is_numpy_data(object) && !PyArray_Check(object) ? sk_operand_import_host(operand, object, dtype)
+                                  : sk_operand_import(operand, object, call->stream_argument));
+    /* One operand is always a DeviceArray or the output, so there is at most one constant. */
+    if (operand->kind == SK_NUMPY && operand->view.shape.ndim == 0) {
+        memcpy(work->constant, (void *)operand->view.address, sk_itemsize(&operand->view));
+        operand->view.address = 0;
+        slot->stays_on_host = true;
+    }
+    return SK_OK;
+}
+
+static sk_status on_gpu(sk_stream *stream, const void *work)
+{
+    return sk_elementwise_run(stream, work);
+}
+
+static sk_status on_cpu(const void *work)
+{
+    return sk_cpu_elementwise(work);
+}
+
+/* NumPy gives this warning itself on the CPU device. */
+static sk_status warn_if_lossy(const sk_call *call, const sk_elementwise *work)
+{
+    if (!call->device || !sk_is_complex(work->a->dtype) || sk_is_complex(work->out->dtype) ||
+        work->out->dtype == SK_BOOL) {
+        return SK_OK;
+    }
+    PyObject *exceptions = PyImport_ImportModule("numpy.exceptions");
+    PyObject *category = exceptions ? PyObject_GetAttrString(exceptions, "ComplexWarning") : NULL;
+    const bool warned =
+        category && PyErr_WarnEx(category, "this cast discards the imaginary part", 1) == 0;
+    Py_XDECREF(category);
+    Py_XDECREF(exceptions);
+    return warned ? SK_OK : SK_RAISED;
+}
+
+sk_status sk_elementwise_call(sk_call *call, sk_elementwise *work)
+{
+    sk_view layout;
+    SK_TRY(sk_elementwise_check(work, &layout));
+    SK_TRY(sk_call_place(call));
+    if (!work->out) {
+        sk_view *result = NULL;
+        SK_TRY(sk_call_result(call, SK_OURS, &layout, &result));
+        work->out = result;
+    }
+    SK_TRY(warn_if_lossy(call, work));
+    return sk_call_run(call, &(sk_runner){on_gpu, on_cpu}, work);
+}
+
+sk_status sk_copy_call(sk_call *call, const sk_view *source, sk_dtype dtype)
+{
+    sk_view layout;
+    sk_view *result = NULL;
+    SK_TRY(sk_view_init(&layout, dtype, &source->shape));
+    SK_TRY(sk_call_result(call, SK_OURS, &layout, &result));
+    return sk_elementwise_call(call, &(sk_elementwise){SK_COPY, source, NULL, result, {0}});
+}

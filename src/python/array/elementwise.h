@@ -1,0 +1,19 @@
+/* Elementwise work as a call: shared by copies, assignment and arithmetic. */
+#ifndef SK_PYTHON_ARRAY_ELEMENTWISE_H
+#define SK_PYTHON_ARRAY_ELEMENTWISE_H
+
+#include "python/call.h"
+
+#include "ops/elementwise.h"
+
+/* Adds an input. Numbers and lists become arrays of `dtype`, unless that is NULL. */
+sk_status sk_elementwise_input(sk_call *call, sk_elementwise *work, PyObject *object,
+                               const char *name, const sk_dtype *dtype, const sk_view **view);
+
+/* Checks and runs the work. If it has no `out`, the result is a new DeviceArray. */
+sk_status sk_elementwise_call(sk_call *call, sk_elementwise *work);
+
+/* Copies the call's one input into a new C-ordered DeviceArray. */
+sk_status sk_copy_call(sk_call *call, const sk_view *source, sk_dtype dtype);
+
+#endif

@@ -1,0 +1,65 @@
+/* Making and ending DeviceArray objects. */
+#include "python/array/array.h"
+
+#include "device/pool.h"
+
+sk_array *sk_array_new(sk_device *device, const sk_view *view)
+{
+    sk_array *array = (sk_array *)PyType_GenericAlloc(sk_py.array_type, 0);
+    if (array) {
+        array->view = *view;
+        array->device = device;
+    }
+    return array;
+}
+
+sk_array *sk_array_wrap(sk_device *device, const sk_view *view, PyObject *owner)
+{
+    sk_array *array = sk_array_new(device, view);
+    if (array && device) {
+        array->foreign = sk_foreign_new(device, view, owner);
+        if (!array->foreign) {
+            Py_CLEAR(array);
+        }
+    } else if (array) {
+        array->host_owner = Py_NewRef(owner);
+    }
+    return array;
+}
+
+PyObject *sk_array_view(PyObject *array, const sk_view *view)
+{
+    sk_array *root = sk_array_root((sk_array *)array);
+    sk_array *made = sk_array_new(root->device, view);
+    if (made) {
+        made->base = (sk_array *)Py_NewRef((PyObject *)root);
+    }
+    return (PyObject *)made;
+}
+
+sk_status sk_array_check_alive(sk_array *array)
+{
+    const sk_buffer *buffer = sk_array_buffer(array);
+    if (buffer && buffer->dies_with && !sk_context_is_alive(buffer->dies_with)) {
+        return SK_FAIL(SK_CUDA_FAILED, "the array's memory was destroyed with its CUDA context");
+    }
+    return SK_OK;
+}
+
+void sk_array_dealloc(PyObject *self)
+{
+    sk_array *array = (sk_array *)self;
+    if (array->weak_references) {
+        PyObject_ClearWeakRefs(self);
+    }
+    if (array->pooled) {
+        sk_pool_free(array->pooled, NULL);
+    }
+    if (array->foreign) {
+        sk_foreign_release(array->foreign);
+    }
+    sk_stream_release(array->exported_stream);
+    Py_XDECREF(array->host_owner);
+    Py_XDECREF((PyObject *)array->base);
+    sk_free_object(self);
+}

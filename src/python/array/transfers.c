@@ -1,0 +1,138 @@
+/* Arrays onto the device and off it: asarray and asnumpy. */
+#include "python/array/elementwise.h"
+
+#include "device/transfer.h"
+#include "python/convert.h"
+#include "python/cpu.h"
+
+/* Between a plain run of host bytes and one on the device, which needs no staging. */
+typedef struct {
+    const sk_view *source, *target;
+} transfer;
+
+static sk_status upload(sk_stream *stream, const void *work)
+{
+    const transfer *t = work;
+    return sk_upload(stream, t->target->address, (void *)t->source->address, sk_view_bytes(t->source));
+}
+
+static sk_status download(sk_stream *stream, const void *work)
+{
+    const transfer *t = work;
+    sk_scratch dense = {.view = *t->source};
+    sk_status status = SK_OK;
+    if (sk_view_bytes(t->source) > 0 &&
+        (!sk_view_is_contiguous(t->source) || sk_view_is_flagged(t->source))) {
+        status = sk_scratch_copy(stream, t->source, t->source->dtype, t->source->shape.ndim, &dense);
+    }
+    if (status == SK_OK) {
+        status = sk_download(stream, (void *)t->target->address, dense.view.address,
+                             sk_view_bytes(t->source));
+    }
+    sk_scratch_free(stream, &dense);
+    return status;
+}
+
+static sk_status transfer_on_cpu(const void *work)
+{
+    const transfer *t = work;
+    return sk_cpu_elementwise(&(sk_elementwise){SK_COPY, t->source, NULL, t->target, {0}});
+}
+
+/* Replaces a host operand by a C-ordered copy of its values, made by NumPy. */
+static sk_status make_plain(sk_operand *operand, sk_dtype dtype)
+{
+    sk_view plain = {.dtype = dtype, .shape = operand->view.shape};
+    PyObject *owner = NULL;
+    SK_TRY(sk_new_ndarray(&plain, &owner));
+    const sk_status status = transfer_on_cpu(&(transfer){&operand->view, &plain});
+    Py_DECREF(operand->owner);
+    operand->owner = owner;
+    operand->view = plain;
+    return status;
+}
+
+/* Fortran order is kept, as the C order of the transpose, which saves a copy on the host. */
+static sk_status upload_input(sk_call *call, sk_dtype dtype)
+{
+    sk_slot *slot = &call->slots[0];
+    sk_view *source = &slot->operand.view;
+    sk_view reversed = *source;
+    sk_view_reverse_axes(&reversed);
+    const bool fortran = !sk_view_is_contiguous(source) && sk_view_is_contiguous(&reversed);
+    *source = fortran ? reversed : *source;
+    if (!sk_view_is_contiguous(source) || sk_view_is_flagged(source) || source->dtype != dtype) {
+        SK_TRY(make_plain(&slot->operand, dtype));
+    }
+    sk_view layout;
+    sk_view *result = NULL;
+    slot->stays_on_host = true;
+    SK_TRY(sk_view_init(&layout, dtype, &source->shape));
+    SK_TRY(sk_call_result(call, SK_OURS, &layout, &result));
+    SK_TRY(sk_call_run(call, &(sk_runner){upload, transfer_on_cpu}, &(transfer){source, result}));
+    if (fortran) {
+        sk_view_reverse_axes(&((sk_array *)call->output->operand.owner)->view);
+    }
+    return SK_OK;
+}
+
+/* Sets `wrapped` if no copy is needed; else the copy is the call's result. */
+static sk_status convert(sk_call *call, PyObject *object, PyObject *wanted, PyObject **wrapped)
+{
+    sk_dtype dtype = SK_DTYPE_COUNT;
+    SK_TRY(sk_to_dtype(wanted, "the result", &dtype));
+    sk_operand *operand = &sk_call_add(call, "x", true, false)->operand;
+    SK_TRY(dtype != SK_DTYPE_COUNT && sk_is_numpy_data(object)
+               ? sk_operand_import_host(operand, object, &dtype)
+               : sk_operand_import(operand, object, call->stream_argument));
+    dtype = dtype == SK_DTYPE_COUNT ? operand->view.dtype : dtype;
+    if (!operand->device && operand->kind != SK_OURS) {
+        return upload_input(call, dtype);
+    }
+    if (dtype != operand->view.dtype) {
+        return sk_copy_call(call, &operand->view, dtype);
+    }
+    SK_TRY(sk_call_place(call));
+    SK_TRY(sk_operand_keep(operand, call->stream_argument ? call->stream : NULL));
+    *wrapped = Py_NewRef(operand->owner);
+    return SK_OK;
+}
+
+PyObject *sk_asarray(PyObject *object, PyObject *dtype, PyObject *stream)
+{
+    sk_call call;
+    PyObject *wrapped = NULL;
+    sk_call_start(&call, stream == Py_None ? NULL : stream);
+    PyObject *copy = sk_call_finish(&call, convert(&call, object, dtype, &wrapped));
+    if (wrapped) {
+        Py_XDECREF(copy);
+    }
+    return wrapped ? wrapped : copy;
+}
+
+static sk_status download_input(sk_call *call, PyObject *object)
+{
+    sk_view *source = NULL;
+    sk_view *result = NULL;
+    sk_view layout;
+    SK_TRY(sk_call_input(call, object, "x", &source));
+    SK_TRY(sk_view_init(&layout, source->dtype, &source->shape));
+    SK_TRY(sk_call_result(call, SK_NUMPY, &layout, &result));
+    call->output->stays_on_host = true;
+    const transfer work = {source, result};
+    SK_TRY(call->slots[0].operand.device
+               ? sk_call_run(call, &(sk_runner){download, transfer_on_cpu}, &work)
+               : transfer_on_cpu(&work));
+    sk_foreign_collect(false);
+    return SK_OK;
+}
+
+PyObject *sk_asnumpy(PyObject *object, PyObject *stream)
+{
+    if (sk_is_numpy_data(object)) {
+        return PyArray_FromAny(object, NULL, 0, 0, NPY_ARRAY_ENSUREARRAY, NULL);
+    }
+    sk_call call;
+    sk_call_start(&call, stream);
+    return sk_call_finish(&call, download_input(&call, object));
+}

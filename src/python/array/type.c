@@ -1,0 +1,232 @@
+/* DeviceArray's attributes, its conversions to Python values, and its tables. */
+#include "python/interop/operand.h"
+
+#include "python/convert.h"
+#include "python/matmul.h"
+#include "python/runtime/runtime.h"
+
+#include <structmember.h>
+
+static PyObject *get_shape(PyObject *self, void *Py_UNUSED(closure))
+{
+    return sk_integers_to_tuple(sk_view_of(self)->shape.extents, sk_view_of(self)->shape.ndim);
+}
+
+static PyObject *get_strides(PyObject *self, void *Py_UNUSED(closure))
+{
+    return sk_integers_to_tuple(sk_view_of(self)->strides, sk_view_of(self)->shape.ndim);
+}
+
+static PyObject *get_dtype(PyObject *self, void *Py_UNUSED(closure))
+{
+    return (PyObject *)sk_dtype_to_descr(sk_view_of(self)->dtype);
+}
+
+static PyObject *get_ndim(PyObject *self, void *Py_UNUSED(closure))
+{
+    return PyLong_FromLong(sk_view_of(self)->shape.ndim);
+}
+
+static PyObject *get_size(PyObject *self, void *Py_UNUSED(closure))
+{
+    return PyLong_FromLongLong(sk_shape_size(&sk_view_of(self)->shape));
+}
+
+static PyObject *get_itemsize(PyObject *self, void *Py_UNUSED(closure))
+{
+    return PyLong_FromLong(sk_itemsize(sk_view_of(self)));
+}
+
+static PyObject *get_nbytes(PyObject *self, void *Py_UNUSED(closure))
+{
+    return PyLong_FromLongLong(sk_view_bytes(sk_view_of(self)));
+}
+
+static PyObject *get_ptr(PyObject *self, void *Py_UNUSED(closure))
+{
+    return PyLong_FromUnsignedLongLong(sk_view_of(self)->address);
+}
+
+static PyObject *get_device(PyObject *self, void *Py_UNUSED(closure))
+{
+    return sk_device_to_object(((sk_array *)self)->device);
+}
+
+static PyObject *array_repr(PyObject *self)
+{
+    const sk_array *array = (sk_array *)self;
+    char device[32] = "cpu";
+    if (array->device) {
+        snprintf(device, sizeof device, "cuda:%d", array->device->ordinal);
+    }
+    return PyUnicode_FromFormat("<DeviceArray %s %s on %s%s>", sk_dtypes[array->view.dtype].name,
+                                sk_shape_format(&array->view.shape).text, device,
+                                array->view.conjugated ? ", conjugated" : "");
+}
+
+static Py_ssize_t array_length(PyObject *self)
+{
+    if (sk_view_of(self)->shape.ndim == 0) {
+        PyErr_SetString(PyExc_TypeError, "a 0-d array has no length");
+        return -1;
+    }
+    return sk_view_of(self)->shape.extents[0];
+}
+
+static PyObject *array_item(PyObject *self, Py_ssize_t index)
+{
+    PyObject *key = PyLong_FromSsize_t(index);
+    PyObject *item = key ? sk_array_subscript(self, key) : NULL;
+    Py_XDECREF(key);
+    return item;
+}
+
+static PyObject *array_iterate(PyObject *self)
+{
+    return array_length(self) < 0 ? NULL : PySeqIter_New(self);
+}
+
+static PyObject *array_get(PyObject *self, PyObject *Py_UNUSED(unused))
+{
+    return sk_asnumpy(self, NULL);
+}
+
+static PyObject *array_to_item(PyObject *self, PyObject *Py_UNUSED(unused))
+{
+    if (sk_shape_size(&sk_view_of(self)->shape) != 1) {
+        return PyErr_Format(PyExc_ValueError, "an array of shape %s is not one number",
+                            sk_shape_format(&sk_view_of(self)->shape).text);
+    }
+    PyObject *host = sk_asnumpy(self, NULL);
+    PyObject *item = host ? PyObject_CallMethod(host, "item", NULL) : NULL;
+    Py_XDECREF(host);
+    return item;
+}
+
+static PyObject *to_number(PyObject *self, PyTypeObject *type)
+{
+    PyObject *item = array_to_item(self, NULL);
+    PyObject *number = item ? PyObject_CallFunctionObjArgs((PyObject *)type, item, NULL) : NULL;
+    Py_XDECREF(item);
+    return number;
+}
+
+static PyObject *array_to_int(PyObject *self)
+{
+    return to_number(self, &PyLong_Type);
+}
+
+static PyObject *array_to_float(PyObject *self)
+{
+    return to_number(self, &PyFloat_Type);
+}
+
+static PyObject *array_to_complex(PyObject *self, PyObject *Py_UNUSED(unused))
+{
+    return to_number(self, &PyComplex_Type);
+}
+
+static int array_to_bool(PyObject *self)
+{
+    bool truth = false;
+    return sk_take_truth(array_to_item(self, NULL), &truth) == SK_OK ? truth : -1;
+}
+
+static PyObject *refuse_numpy(PyObject *Py_UNUSED(self), PyObject *Py_UNUSED(args),
+                              PyObject *Py_UNUSED(kwargs))
+{
+    return PyErr_Format(PyExc_TypeError, "a DeviceArray is never downloaded silently; call get()");
+}
+
+/* Python's default would compare identities, and quietly answer False. */
+static PyObject *refuse_comparison(PyObject *Py_UNUSED(self), PyObject *other,
+                                   int Py_UNUSED(operation))
+{
+    if (!sk_is_array_like(other)) {
+        Py_RETURN_NOTIMPLEMENTED;
+    }
+    return PyErr_Format(PyExc_TypeError, "a DeviceArray has no comparisons; compare its get()");
+}
+
+static PyGetSetDef attributes[] = {
+    {"shape", get_shape, NULL, "The extent of each axis.", NULL},
+    {"strides", get_strides, NULL, "The step along each axis, in bytes.", NULL},
+    {"dtype", get_dtype, NULL, "The NumPy dtype of the elements.", NULL},
+    {"ndim", get_ndim, NULL, "The number of axes.", NULL},
+    {"size", get_size, NULL, "The number of elements.", NULL},
+    {"itemsize", get_itemsize, NULL, "The bytes in an element.", NULL},
+    {"nbytes", get_nbytes, NULL, "size * itemsize.", NULL},
+    {"ptr", get_ptr, NULL, "The address of the first element. Reading it orders no work.", NULL},
+    {"device", get_device, NULL, "The Device that holds the elements.", NULL},
+    {"T", sk_array_get_T, NULL, "A view with the axes reversed.", NULL},
+    {"mT", sk_array_get_mT, NULL, "A view with each matrix transposed.", NULL},
+    {"mH", sk_array_get_mH, NULL, "A view with each matrix transposed and conjugated.", NULL},
+    {"__cuda_array_interface__", sk_array_get_interface, NULL, NULL, NULL},
+    {0},
+};
+
+static PyMethodDef methods[] = {
+    {"get", array_get, METH_NOARGS, "get($self, /)\n--\n\nDownload into a new C-ordered NumPy array."},
+    {"item", array_to_item, METH_NOARGS,
+     "item($self, /)\n--\n\nDownload the only element, as a Python number."},
+    {"copy", sk_array_copy, METH_NOARGS, "copy($self, /)\n--\n\nA C-ordered copy."},
+    {"conj", sk_array_conj, METH_NOARGS, "conj($self, /)\n--\n\nA conjugated copy."},
+    SK_KEYWORD_METHOD("astype", sk_array_astype,
+                      "astype($self, /, dtype, *, copy=True)\n--\n\n"
+                      "A C-ordered copy in another dtype."),
+    SK_KEYWORD_METHOD("sum", sk_array_sum,
+                      "sum($self, /, axis=None, *, keepdims=False)\n--\n\n"
+                      "The sum over one axis, a tuple of axes, or all."),
+    {"transpose", sk_array_transpose, METH_VARARGS,
+     "transpose($self, /, *axes)\n--\n\nA view with the axes permuted; by default, reversed."},
+    {"reshape", sk_array_reshape, METH_VARARGS,
+     "reshape($self, /, *shape)\n--\n\nA view of another shape, or a copy where strides cannot do."},
+    {"__copy__", sk_array_copy, METH_NOARGS, NULL},
+    {"__deepcopy__", sk_array_copy, METH_O, NULL},
+    {"__complex__", array_to_complex, METH_NOARGS, NULL},
+    SK_KEYWORD_METHOD("__array__", refuse_numpy, NULL),
+    SK_KEYWORD_METHOD("__dlpack__", sk_array_dlpack,
+                      "__dlpack__($self, /, *, stream=None, max_version=None, dl_device=None, "
+                      "copy=None)\n--\n\nExport as a DLPack capsule."),
+    {"__dlpack_device__", sk_array_dlpack_device, METH_NOARGS, NULL},
+    {0},
+};
+
+static PyMemberDef members[] = {
+    {"__weaklistoffset__", T_PYSSIZET, offsetof(sk_array, weak_references), READONLY, NULL},
+    {0},
+};
+
+static PyType_Slot slots[] = {
+    {Py_tp_doc, "A device buffer, described as NumPy describes one. Make one with asarray or empty."},
+    {Py_tp_dealloc, sk_array_dealloc},
+    {Py_tp_repr, array_repr},
+    {Py_tp_richcompare, refuse_comparison},
+    {Py_tp_iter, array_iterate},
+    {Py_tp_getset, attributes},
+    {Py_tp_methods, methods},
+    {Py_tp_members, members},
+    {Py_mp_length, array_length},
+    {Py_mp_subscript, sk_array_subscript},
+    {Py_mp_ass_subscript, sk_array_assign},
+    {Py_sq_length, array_length},
+    {Py_sq_item, array_item},
+    {Py_nb_add, sk_array_add},
+    {Py_nb_subtract, sk_array_subtract},
+    {Py_nb_multiply, sk_array_multiply},
+    {Py_nb_true_divide, sk_array_divide},
+    {Py_nb_matrix_multiply, sk_array_matmul},
+    {Py_nb_inplace_add, sk_array_add_in_place},
+    {Py_nb_inplace_subtract, sk_array_subtract_in_place},
+    {Py_nb_inplace_multiply, sk_array_multiply_in_place},
+    {Py_nb_inplace_true_divide, sk_array_divide_in_place},
+    {Py_nb_inplace_matrix_multiply, sk_array_matmul_in_place},
+    {Py_nb_negative, sk_array_negative},
+    {Py_nb_bool, array_to_bool},
+    {Py_nb_int, array_to_int},
+    {Py_nb_float, array_to_float},
+    {0},
+};
+
+PyType_Spec sk_array_spec = {"skcuda_c.DeviceArray", sizeof(sk_array), 0,
+                             SK_TYPE_FLAGS | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};

@@ -1,0 +1,204 @@
+#include "python/call.h"
+
+#include "python/convert.h"
+#include "python/runtime/runtime.h"
+
+void sk_call_start(sk_call *call, PyObject *stream)
+{
+    /* Field by field: the slots are large, and most calls are small. */
+    call->stream_argument = stream;
+    call->count = 0;
+    call->output = NULL;
+    call->placed = false;
+    call->device = NULL;
+    call->stream = NULL;
+    call->result_kind = SK_OURS;
+}
+
+sk_slot *sk_call_add(sk_call *call, const char *name, bool reads, bool writes)
+{
+    sk_slot *slot = &call->slots[call->count++];
+    *slot = (sk_slot){.operand.name = name, .reads = reads, .writes = writes};
+    call->output = writes ? slot : call->output;
+    return slot;
+}
+
+sk_status sk_call_input(sk_call *call, PyObject *object, const char *name, sk_view **view)
+{
+    sk_operand *operand = &sk_call_add(call, name, true, false)->operand;
+    *view = &operand->view;
+    return sk_operand_import(operand, object, call->stream_argument);
+}
+
+sk_status sk_call_output(sk_call *call, PyObject *object, const char *name, bool reads,
+                         sk_view **view)
+{
+    sk_operand *operand = &sk_call_add(call, name, reads, true)->operand;
+    *view = &operand->view;
+    SK_TRY(sk_operand_import(operand, object, call->stream_argument));
+    if (operand->kind == SK_JAX) {
+        return SK_FAIL(SK_BAD_TYPE, "%s is a JAX array, which cannot be changed", name);
+    }
+    /* NumPy had to convert it, so the result would land in a copy. */
+    if (PyArray_Check(operand->owner) && operand->owner != object) {
+        PyErr_Format(PyExc_TypeError, "%s must be an array in the native byte order, not %R", name,
+                     Py_TYPE(object));
+        return SK_RAISED;
+    }
+    return SK_OK;
+}
+
+static sk_status find_device(sk_call *call)
+{
+    const sk_operand *first = NULL;
+    for (int i = 0; i < call->count; ++i) {
+        const sk_operand *operand = &call->slots[i].operand;
+        if (operand->device && first && operand->device != first->device) {
+            return SK_FAIL(SK_BAD_VALUE, "%s is on device %d, but %s is on device %d", first->name,
+                           first->device->ordinal, operand->name, operand->device->ordinal);
+        }
+        first = !first && operand->device ? operand : first;
+    }
+    call->device = first ? first->device : NULL;
+    return SK_OK;
+}
+
+static uintptr_t peers_current_stream(const sk_call *call)
+{
+    for (int i = 0; i < call->count; ++i) {
+        const sk_operand *operand = &call->slots[i].operand;
+        if (operand->producer && (operand->kind == SK_CUPY || operand->kind == SK_TORCH)) {
+            return operand->producer;
+        }
+    }
+    return SK_LEGACY_HANDLE;
+}
+
+sk_status sk_call_place(sk_call *call)
+{
+    if (call->placed) {
+        return SK_OK;
+    }
+    call->placed = true;
+    sk_device *device = NULL;
+    SK_TRY(sk_default_device(&device));
+    SK_TRY(find_device(call));
+    device = call->device ? call->device : device;
+    SK_TRY(sk_named_stream(call->stream_argument, device, &call->stream));
+    if (!device) {
+        return SK_OK;
+    }
+    if (!call->stream) {
+        sk_status status; /* the first call creates a context, which takes long */
+        SK_WITHOUT_GIL(status, sk_stream_borrow(device, peers_current_stream(call), &call->stream));
+        SK_TRY(status);
+    }
+    SK_TRY(call->device ? sk_check_stream_device(call->stream, call->device) : SK_OK);
+    call->device = call->stream->context->device;
+    sk_foreign_collect(false);
+    return SK_OK;
+}
+
+/* A DeviceArray counts as a device operand on the CPU device too. */
+static int precedence(const sk_operand *operand)
+{
+    return operand->device || operand->kind == SK_OURS ? 2 : operand->kind != SK_NUMPY;
+}
+
+static const sk_operand *deciding_operand(const sk_call *call)
+{
+    const sk_operand *best = &call->slots[0].operand;
+    for (int i = 1; i < call->count; ++i) {
+        const sk_operand *operand = &call->slots[i].operand;
+        best = precedence(operand) > precedence(best) ? operand : best;
+    }
+    return best;
+}
+
+sk_kind sk_call_kind(const sk_call *call)
+{
+    return deciding_operand(call)->kind;
+}
+
+static sk_status make_host_result(sk_operand *result, sk_kind kind)
+{
+    SK_TRY(sk_new_ndarray(&result->view, &result->owner));
+    SK_TRY(kind == SK_OURS ? sk_operand_adopt(result, NULL) : SK_OK);
+    result->object = Py_NewRef(result->owner);
+    return SK_OK;
+}
+
+/* Its memory is allocated with the work, without the GIL. */
+static sk_status make_our_result(sk_operand *result, sk_device *device)
+{
+    result->device = device;
+    result->owner = (PyObject *)sk_array_new(device, &result->view);
+    result->object = Py_XNewRef(result->owner);
+    return sk_made(result->owner);
+}
+
+static sk_status make_peer_result(sk_operand *result, const sk_operand *model)
+{
+    PyObject *object = sk_peer_allocate(model, &result->view);
+    const sk_status status = object ? sk_operand_import(result, object, NULL) : SK_RAISED;
+    Py_XDECREF(object);
+    return status;
+}
+
+sk_status sk_call_result(sk_call *call, sk_kind kind, const sk_view *layout, sk_view **view)
+{
+    SK_TRY(sk_call_place(call));
+    const sk_operand *model = kind > SK_OURS ? deciding_operand(call) : NULL;
+    sk_operand *result = &sk_call_add(call, "the result", false, true)->operand;
+    result->view = *layout;
+    *view = &result->view;
+    if (!call->device || kind == SK_NUMPY || (model && !model->device)) {
+        call->result_kind = kind;
+        return make_host_result(result, kind);
+    }
+    if (!model || kind == SK_JAX) {
+        call->result_kind = kind;
+        return make_our_result(result, call->device);
+    }
+    return make_peer_result(result, model);
+}
+
+sk_status sk_call_run(sk_call *call, const sk_runner *runner, const void *work)
+{
+    SK_TRY(sk_call_place(call));
+    if (!call->device) {
+        return runner->on_cpu(work);
+    }
+    for (sk_slot *slot = call->slots; slot < call->slots + call->count; ++slot) {
+        if (sk_slot_is_staged(slot)) {
+            SK_TRY(sk_staging_describe(slot));
+            SK_TRY(sk_staging_gather(slot));
+        }
+    }
+    sk_status status;
+    SK_WITHOUT_GIL(status, sk_call_execute(call, runner, work));
+    SK_TRY(status);
+    return sk_slot_is_staged(call->output) ? sk_staging_scatter(call->output) : SK_OK;
+}
+
+static PyObject *deliver(const sk_call *call)
+{
+    if (!call->output) {
+        Py_RETURN_NONE;
+    }
+    PyObject *object = call->output->operand.object;
+    return call->result_kind > SK_OURS ? sk_peer_convert(call->result_kind, object)
+                                       : Py_NewRef(object);
+}
+
+PyObject *sk_call_finish(sk_call *call, sk_status status)
+{
+    PyObject *result = status == SK_OK ? deliver(call) : sk_raise(status);
+    for (sk_slot *slot = call->slots; slot < call->slots + call->count; ++slot) {
+        sk_operand_clear(&slot->operand);
+        Py_XDECREF(slot->gathered);
+        sk_stream_release(slot->producer);
+    }
+    sk_stream_release(call->stream);
+    return result;
+}

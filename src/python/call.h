@@ -1,0 +1,93 @@
+/* One call of an array function: the rules that all of them share. It gathers operands of any
+ * kind, picks the device and the stream, makes the result in the caller's kind, moves host data,
+ * and orders the work against everybody else's.
+ *
+ *     sk_call_start, sk_call_input ..., the operation's check, sk_call_result (unless there is an
+ *     sk_call_output), sk_call_run, and always sk_call_finish.
+ *
+ * The views that these hand out stay in place, and hold device addresses while the work runs. */
+#ifndef SK_PYTHON_CALL_H
+#define SK_PYTHON_CALL_H
+
+#include "python/interop/operand.h"
+
+enum { SK_CALL_SLOTS = 3 };
+
+typedef struct {
+    sk_operand operand;
+    bool reads, writes;
+    bool stays_on_host; /* the operation moves this host operand itself */
+
+    /* For host memory in a call on a GPU. */
+    sk_view host;       /* where the caller's elements are */
+    PyObject *gathered; /* a dense host copy of them, if they are not dense */
+    sk_buffer *staged;
+
+    sk_stream *producer;
+} sk_slot;
+
+typedef struct {
+    PyObject *stream_argument;
+    int count;
+    sk_slot slots[SK_CALL_SLOTS];
+    sk_slot *output;
+    bool placed;
+    sk_device *device; /* NULL for the CPU device */
+    sk_stream *stream;
+    sk_kind result_kind; /* a peer's, if the result must still be converted to it */
+} sk_call;
+
+/* `stream` is the `stream=` argument, or NULL. */
+void sk_call_start(sk_call *call, PyObject *stream);
+
+/* Adds an operand for the caller to fill. */
+sk_slot *sk_call_add(sk_call *call, const char *name, bool reads, bool writes);
+
+sk_status sk_call_input(sk_call *call, PyObject *object, const char *name, sk_view **view);
+
+/* An existing array to write to. `reads` says whether its values matter. */
+sk_status sk_call_output(sk_call *call, PyObject *object, const char *name, bool reads,
+                         sk_view **view);
+
+/* Picks the device and the stream. The functions below do this if it has not been done. */
+sk_status sk_call_place(sk_call *call);
+
+/* The kind of the first operand on a device, else of the first that is not NumPy's. */
+sk_kind sk_call_kind(const sk_call *call);
+
+/* A new C-ordered array to write to. A peer's kind must be that of sk_call_kind. */
+sk_status sk_call_result(sk_call *call, sk_kind kind, const sk_view *layout, sk_view **view);
+
+/* The two forms of an operation. The first runs without the GIL, in the stream's context. */
+typedef struct {
+    sk_status (*on_gpu)(sk_stream *stream, const void *work);
+    sk_status (*on_cpu)(const void *work);
+} sk_runner;
+
+sk_status sk_call_run(sk_call *call, const sk_runner *runner, const void *work);
+
+/* Releases the call. Returns the output or the result, or raises if `status` is a failure. */
+PyObject *sk_call_finish(sk_call *call, sk_status status);
+
+/* ---- staging.c: host operands of a call on a GPU ---- */
+
+static inline bool sk_slot_is_staged(const sk_slot *slot)
+{
+    return !slot->operand.device && !slot->stays_on_host;
+}
+
+/* Turns the operand's view into that of its future device copy, at address 0. */
+sk_status sk_staging_describe(sk_slot *slot);
+
+/* In the order of use. The middle two run without the GIL. */
+sk_status sk_staging_gather(sk_slot *slot);
+sk_status sk_staging_upload(sk_slot *slot, sk_stream *stream);
+sk_status sk_staging_download(sk_slot *slot, sk_stream *stream);
+sk_status sk_staging_scatter(sk_slot *slot);
+
+/* ---- ordering.c ---- */
+
+/* Allocates, uploads, waits, runs, downloads, and lets others wait. Needs no GIL. */
+sk_status sk_call_execute(sk_call *call, const sk_runner *runner, const void *work);
+
+#endif

@@ -1,0 +1,71 @@
+/* What every file of the extension module needs. Include it first, as Python.h asks.
+ *
+ * Functions here return an sk_status like the layers below, with SK_RAISED for an exception that is
+ * already set. They need the GIL unless they say otherwise. */
+#ifndef SK_PYTHON_COMMON_H
+#define SK_PYTHON_COMMON_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
+#define PY_ARRAY_UNIQUE_SYMBOL sk_numpy_api
+#ifndef SK_IMPORTS_NUMPY
+#define NO_IMPORT_ARRAY
+#endif
+#include <numpy/arrayobject.h>
+
+#include "core/view.h"
+
+_Static_assert(sizeof(npy_intp) == sizeof(int64_t), "CUDA needs a 64-bit host");
+
+/* One for the process, like the CUDA state beneath it and like NumPy's own. */
+typedef struct {
+    PyObject *numpy;
+    PyTypeObject *array_type, *device_type, *stream_type, *event_type;
+    PyObject *cuda_error, *library_not_found, *no_gpu_warning;
+} sk_module_state;
+
+extern sk_module_state sk_py;
+
+/* Sets the exception for a failed status, and returns NULL. */
+PyObject *sk_raise(sk_status status);
+
+static inline PyObject *sk_none_or_raise(sk_status status)
+{
+    return status == SK_OK ? Py_NewRef(Py_None) : sk_raise(status);
+}
+
+/* The status of a Python call that returned `result`. */
+static inline sk_status sk_made(const void *result)
+{
+    return result ? SK_OK : SK_RAISED;
+}
+
+/* The same for a result of no further use, which is released. */
+static inline sk_status sk_discard(PyObject *result)
+{
+    Py_XDECREF(result);
+    return sk_made(result);
+}
+
+/* Sets `status` to that of `action`, which must not touch Python. */
+#define SK_WITHOUT_GIL(status, action)                                                             \
+    do {                                                                                           \
+        PyThreadState *thread = PyEval_SaveThread();                                               \
+        (status) = (action);                                                                       \
+        PyEval_RestoreThread(thread);                                                              \
+    } while (0)
+
+/* An entry of a method table, for a function of (self, args, kwargs). */
+#define SK_KEYWORD_METHOD(name, function, doc)                                                     \
+    {                                                                                              \
+        name, (PyCFunction)(void (*)(void))(function), METH_VARARGS | METH_KEYWORDS, doc           \
+    }
+
+#define SK_TYPE_FLAGS (Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE)
+
+/* The last step of each type's destructor. */
+void sk_free_object(PyObject *object);
+
+#endif

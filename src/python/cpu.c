@@ -1,0 +1,113 @@
+#include "python/cpu.h"
+
+#include "python/convert.h"
+
+/* These helpers take over their arguments, any of which may be the NULL of a failed call, so that
+ * a formula reads as one expression. */
+
+static PyObject *call_numpy(const char *function, PyObject *args, PyObject *kwargs)
+{
+    PyObject *callable = PyErr_Occurred() ? NULL : PyObject_GetAttrString(sk_py.numpy, function);
+    PyObject *result = callable ? PyObject_Call(callable, args, kwargs) : NULL;
+    Py_XDECREF(callable);
+    Py_XDECREF(args);
+    Py_XDECREF(kwargs);
+    return result;
+}
+
+/* The dtype is explicit, because NumPy 1 lets the value of a 0-d array change it. */
+static PyObject *binary(const char *function, PyObject *a, PyObject *b, sk_dtype dtype)
+{
+    return call_numpy(function, Py_BuildValue("NN", a, b),
+                      Py_BuildValue("{sN ss}", "dtype", sk_dtype_to_descr(dtype), "casting", "unsafe"));
+}
+
+static PyObject *apply_flags(PyObject *values, const sk_view *view)
+{
+    values = view->conjugated ? call_numpy("conjugate", Py_BuildValue("(N)", values), NULL) : values;
+    return view->negated ? call_numpy("negative", Py_BuildValue("(N)", values), NULL) : values;
+}
+
+static PyObject *load(const sk_view *view)
+{
+    return apply_flags((PyObject *)sk_view_to_ndarray(view), view);
+}
+
+static sk_status store(const sk_view *view, PyObject *values)
+{
+    return sk_discard(call_numpy("copyto",
+                                 Py_BuildValue("NN", sk_view_to_ndarray(view), apply_flags(values, view)),
+                                 Py_BuildValue("{ss}", "casting", "unsafe")));
+}
+
+static PyObject *load_input(const sk_elementwise *work, const sk_view *input)
+{
+    sk_view view = *input;
+    view.address = view.address ? view.address : (uintptr_t)work->constant;
+    return load(&view);
+}
+
+sk_status sk_cpu_elementwise(const sk_elementwise *work)
+{
+    static const char *const functions[] = {[SK_ADD] = "add",
+                                            [SK_SUBTRACT] = "subtract",
+                                            [SK_MULTIPLY] = "multiply",
+                                            [SK_DIVIDE] = "true_divide"};
+    PyObject *a = load_input(work, work->a);
+    return store(work->out, work->operation == SK_COPY
+                                ? a
+                                : binary(functions[work->operation], a, load_input(work, work->b),
+                                         sk_elementwise_dtype(work)));
+}
+
+sk_status sk_cpu_sum(const sk_sum *work)
+{
+    sk_shape axes = {0};
+    for (int i = 0; i < work->input->shape.ndim; ++i) {
+        if (work->summed >> i & 1) {
+            axes.extents[axes.ndim++] = i;
+        }
+    }
+    const sk_dtype dtype = work->out->dtype == SK_FLOAT16 ? SK_FLOAT32 : work->out->dtype;
+    return store(work->out,
+                 call_numpy("sum",
+                            Py_BuildValue("NNN", load(work->input),
+                                          sk_integers_to_tuple(axes.extents, axes.ndim),
+                                          sk_dtype_to_descr(dtype)),
+                            Py_BuildValue("{sO}", "keepdims", Py_True)));
+}
+
+static PyObject *scale(const sk_scalar *factor, PyObject *values, sk_dtype dtype)
+{
+    PyObject *number = NULL;
+    if (sk_is_complex(dtype)) {
+        number = PyComplex_FromDoubles(factor->real, factor->imag);
+    } else {
+        number = sk_is_inexact(dtype) ? PyFloat_FromDouble(factor->real)
+                                      : PyLong_FromLongLong(factor->integer);
+    }
+    /* As an array, so that an integer too wide for the dtype wraps. */
+    return binary("multiply", call_numpy("asarray", Py_BuildValue("(N)", number), NULL), values, dtype);
+}
+
+sk_status sk_cpu_matmul(const sk_matmul *work)
+{
+    const sk_dtype dtype = sk_matmul_dtype(work);
+    const sk_dtype working = dtype == SK_FLOAT16 ? SK_FLOAT32 : dtype;
+    const sk_scaling scaling = sk_matmul_scaling(work);
+    if (!scaling.has_alpha && !scaling.has_beta && !sk_view_is_flagged(work->out) &&
+        work->out->dtype == dtype) { /* no temporary is needed */
+        return sk_discard(call_numpy(
+            "matmul", Py_BuildValue("NNN", load(work->a), load(work->b), sk_view_to_ndarray(work->out)),
+            NULL));
+    }
+    PyObject *values = binary("matmul", load(work->a), load(work->b), working);
+    if (scaling.has_alpha) {
+        values = scale(&scaling.alpha, values, working);
+    }
+    if (scaling.has_beta) {
+        values = binary("add", values, scale(&scaling.beta, load(work->out), working), working);
+    }
+    return store(work->out,
+                 call_numpy("asarray", Py_BuildValue("NN", values, sk_dtype_to_descr(dtype)), NULL));
+}

@@ -1,0 +1,16 @@
+/* The CPU device: each operation, handed to NumPy. The work has passed the checks of the GPU path,
+ * and its views are of host memory. */
+#ifndef SK_PYTHON_CPU_H
+#define SK_PYTHON_CPU_H
+
+#include "python/common.h"
+
+#include "ops/elementwise.h"
+#include "ops/matmul/matmul.h"
+#include "ops/sum.h"
+
+sk_status sk_cpu_elementwise(const sk_elementwise *work);
+sk_status sk_cpu_sum(const sk_sum *work);
+sk_status sk_cpu_matmul(const sk_matmul *work);
+
+#endif

@@ -1,0 +1,198 @@
+#include "python/matmul.h"
+
+#include "python/call.h"
+#include "python/cpu.h"
+
+#include <string.h>
+
+/* Any but the first two may be NULL. */
+typedef struct {
+    PyObject *a, *b, *out, *alpha, *beta, *stream;
+    const char *precision;
+    bool in_place;
+} arguments;
+
+static bool parse(PyObject *args, PyObject *kwargs, arguments *parsed)
+{
+    static char *keywords[] = {"a", "b", "out", "alpha", "beta", "precision", "stream", NULL};
+    *parsed = (arguments){0};
+    const bool valid = PyArg_ParseTupleAndKeywords(
+        args, kwargs, "OO|O$OOsO:matmul", keywords, &parsed->a, &parsed->b, &parsed->out,
+        &parsed->alpha, &parsed->beta, &parsed->precision, &parsed->stream);
+    /* NumPy takes a tuple of outputs too. */
+    if (valid && parsed->out && PyTuple_Check(parsed->out) && PyTuple_Size(parsed->out) == 1) {
+        parsed->out = PyTuple_GetItem(parsed->out, 0);
+    }
+    parsed->out = parsed->out == Py_None ? NULL : parsed->out;
+    return valid;
+}
+
+/* A whole number counts as an integer whatever its type, so that alpha=1.0 suits every dtype. */
+static sk_status read_integer(PyObject *object, sk_factor *factor)
+{
+    const double real = factor->value.real;
+    if (factor->value.imag != 0 || !(real >= -0x1p63 && real <= 0x1p64)) {
+        return SK_OK;
+    }
+    PyObject *integer = PyIndex_Check(object) && !PyArray_IsScalar(object, Bool) &&
+                                (!PyArray_Check(object) || PyArray_ISINTEGER((PyArrayObject *)object))
+                            ? PyNumber_Index(object)
+                            : PyLong_FromDouble(real);
+    SK_TRY(sk_made(integer));
+    factor->is_integer = PyLong_AsDouble(integer) == real;
+    factor->value.integer = (long long)PyLong_AsUnsignedLongLongMask(integer);
+    Py_DECREF(integer);
+    return SK_OK;
+}
+
+static sk_status read_factor(PyObject *object, const char *name, int usual, sk_factor *factor)
+{
+    *factor = (sk_factor){{usual, 0, usual}, true};
+    if (!object) {
+        return SK_OK;
+    }
+    if (!PyArray_IsPythonNumber(object) && !PyArray_IsScalar(object, Number) &&
+        !PyArray_IsScalar(object, Bool) &&
+        !(PyArray_IsZeroDim(object) && PyArray_ISNUMBER((PyArrayObject *)object))) {
+        PyErr_Format(PyExc_TypeError, "matmul: %s must be a number on the host, not %R", name,
+                     Py_TYPE(object));
+        return SK_RAISED;
+    }
+    PyObject *number = PyObject_CallFunctionObjArgs((PyObject *)&PyComplex_Type, object, NULL);
+    SK_TRY(sk_made(number));
+    *factor = (sk_factor){{PyComplex_RealAsDouble(number), PyComplex_ImagAsDouble(number), 0}, false};
+    Py_DECREF(number);
+    return read_integer(object, factor);
+}
+
+/* All that comes before anything is allocated or written. */
+static sk_status prepare(sk_call *call, const arguments *given, sk_matmul *work, sk_view *layout)
+{
+    *work = (sk_matmul){.allow_tf32 = given->precision && !strcmp(given->precision, "tf32")};
+    if (given->precision && !work->allow_tf32 && strcmp(given->precision, "full") != 0) {
+        return SK_FAIL(SK_BAD_VALUE, "matmul: precision must be 'full' or 'tf32', not '%s'",
+                       given->precision);
+    }
+    SK_TRY(read_factor(given->alpha, "alpha", 1, &work->alpha));
+    SK_TRY(read_factor(given->beta, "beta", 0, &work->beta));
+    sk_view *views[SK_OPERANDS] = {0};
+    SK_TRY(sk_call_input(call, given->a, "a", &views[SK_A]));
+    SK_TRY(sk_call_input(call, given->b, "b", &views[SK_B]));
+    if (given->out) {
+        SK_TRY(sk_call_output(call, given->out, "out", sk_matmul_scaling(work).has_beta,
+                              &views[SK_OUT]));
+    }
+    work->a = views[SK_A];
+    work->b = views[SK_B];
+    work->out = views[SK_OUT];
+    if (given->in_place && work->b->shape.ndim < 2) { /* the product would be broadcast into a */
+        return SK_FAIL(SK_BAD_VALUE, "a @= b needs b to have at least two dimensions");
+    }
+    SK_TRY(sk_matmul_check(work, layout));
+    return sk_call_place(call);
+}
+
+static sk_status on_gpu(sk_stream *stream, const void *work)
+{
+    return sk_matmul_run(stream, work);
+}
+
+static sk_status on_cpu(const void *work)
+{
+    return sk_cpu_matmul(work);
+}
+
+static sk_status multiply(sk_call *call, const arguments *given)
+{
+    sk_matmul work;
+    sk_view layout;
+    SK_TRY(prepare(call, given, &work, &layout));
+    if (!work.out) {
+        sk_view *result = NULL;
+        SK_TRY(sk_call_result(call, sk_call_kind(call), &layout, &result));
+        work.out = result;
+    }
+    return sk_call_run(call, &(sk_runner){on_gpu, on_cpu}, &work);
+}
+
+static PyObject *matmul(const arguments *given)
+{
+    sk_call call;
+    sk_call_start(&call, given->stream);
+    PyObject *result = sk_call_finish(&call, multiply(&call, given));
+    /* As in NumPy, the product of two vectors is a scalar. */
+    return result && !given->out && PyArray_Check(result) ? PyArray_Return((PyArrayObject *)result)
+                                                          : result;
+}
+
+static PyObject *py_matmul(PyObject *Py_UNUSED(module), PyObject *args, PyObject *kwargs)
+{
+    arguments given;
+    return parse(args, kwargs, &given) ? matmul(&given) : NULL;
+}
+
+PyObject *sk_array_matmul(PyObject *a, PyObject *b)
+{
+    if (!sk_is_array_like(a) || !sk_is_array_like(b)) {
+        Py_RETURN_NOTIMPLEMENTED;
+    }
+    return matmul(&(arguments){.a = a, .b = b});
+}
+
+PyObject *sk_array_matmul_in_place(PyObject *a, PyObject *b)
+{
+    if (!sk_is_array_like(b)) {
+        Py_RETURN_NOTIMPLEMENTED;
+    }
+    return matmul(&(arguments){.a = a, .b = b, .out = a, .in_place = true});
+}
+
+static sk_status explain(sk_call *call, const arguments *given, sk_explanation *explanation)
+{
+    sk_matmul work;
+    sk_view layout;
+    SK_TRY(prepare(call, given, &work, &layout));
+    if (!call->device) {
+        *explanation = (sk_explanation){"cpu", "numpy.matmul", {0}, "the device is the CPU"};
+        return SK_OK;
+    }
+    for (int i = 0; i < call->count; ++i) {
+        SK_TRY(sk_slot_is_staged(&call->slots[i]) ? sk_staging_describe(&call->slots[i]) : SK_OK);
+    }
+    work.out = work.out ? work.out : &layout;
+    SK_TRY(sk_matmul_explain(&work, explanation));
+    for (int i = 0; i < call->count; ++i) {
+        if (sk_slot_is_staged(&call->slots[i]) && !explanation->copies[i]) {
+            explanation->copies[i] = "it is in host memory";
+        }
+    }
+    return SK_OK;
+}
+
+static PyObject *py_explain(PyObject *Py_UNUSED(module), PyObject *args, PyObject *kwargs)
+{
+    arguments given;
+    if (!parse(args, kwargs, &given)) {
+        return NULL;
+    }
+    sk_call call;
+    sk_explanation e = {0};
+    sk_call_start(&call, given.stream);
+    if (sk_discard(sk_call_finish(&call, explain(&call, &given, &e))) != SK_OK) {
+        return NULL;
+    }
+    return Py_BuildValue("sss{sz sz sz}", e.route, e.routine, e.reason, "a", e.copies[SK_A], "b",
+                         e.copies[SK_B], "out", e.copies[SK_OUT]);
+}
+
+PyMethodDef sk_matmul_functions[] = {
+    SK_KEYWORD_METHOD(
+        "matmul", py_matmul,
+        "matmul(a, b, out=None, *, alpha=1, beta=0, precision='full', stream=None)\n--\n\n"
+        "alpha * (a @ b) + beta * out, by the rules of numpy.matmul.\n\n"
+        "The result is `out`, or a new array of the operands' library. With beta=0 the old\n"
+        "values of `out` are never read. precision='tf32' lets cuBLAS round single-precision\n"
+        "inputs to 10 bits of mantissa."),
+    SK_KEYWORD_METHOD("_explain_matmul", py_explain, NULL),
+    {0},
+};

@@ -1,0 +1,64 @@
+/* skcuda_c._core. Importing it touches no CUDA library. */
+#define SK_IMPORTS_NUMPY
+#include "python/array/array.h"
+
+#include "python/matmul.h"
+#include "python/runtime/runtime.h"
+
+#include <string.h>
+
+/* Each object is made once, so that a second import shares the first one's types. */
+
+static bool add_type(PyObject *module, PyType_Spec *spec, PyTypeObject **type)
+{
+    *type = *type ? *type : (PyTypeObject *)PyType_FromSpec(spec);
+    return *type && PyModule_AddType(module, *type) == 0;
+}
+
+static bool add_exception(PyObject *module, const char *name, PyObject *base, const char *doc,
+                          PyObject **type)
+{
+    *type = *type ? *type : PyErr_NewExceptionWithDoc(name, doc, base, NULL);
+    return *type && PyModule_AddObjectRef(module, strrchr(name, '.') + 1, *type) == 0;
+}
+
+/* This makes NumPy's operators defer to ours. The type is immutable, so it goes in the dict. */
+static bool decline_ufuncs(void)
+{
+    PyObject *dict = PyObject_GenericGetDict((PyObject *)sk_py.array_type, NULL);
+    const bool done = dict && PyDict_SetItemString(dict, "__array_ufunc__", Py_None) == 0;
+    Py_XDECREF(dict);
+    PyType_Modified(sk_py.array_type);
+    return done;
+}
+
+static int execute(PyObject *module)
+{
+    sk_py.numpy = sk_py.numpy ? sk_py.numpy : PyImport_ImportModule("numpy");
+    const bool done =
+        sk_py.numpy && PyArray_ImportNumPyAPI() == 0 &&
+        add_type(module, &sk_array_spec, &sk_py.array_type) && decline_ufuncs() &&
+        add_type(module, &sk_device_spec, &sk_py.device_type) &&
+        add_type(module, &sk_stream_spec, &sk_py.stream_type) &&
+        add_type(module, &sk_event_spec, &sk_py.event_type) &&
+        add_exception(module, "skcuda_c.CudaError", PyExc_RuntimeError,
+                      "A call to CUDA failed, or there is no GPU where one is required.",
+                      &sk_py.cuda_error) &&
+        add_exception(module, "skcuda_c.LibraryNotFound", PyExc_OSError,
+                      "A CUDA library is missing or does not load.", &sk_py.library_not_found) &&
+        add_exception(module, "skcuda_c.NoGpuWarning", PyExc_RuntimeWarning,
+                      "There is no GPU, so calls run on the CPU device.", &sk_py.no_gpu_warning) &&
+        PyModule_AddFunctions(module, sk_creation_functions) == 0 &&
+        PyModule_AddFunctions(module, sk_matmul_functions) == 0 &&
+        PyModule_AddFunctions(module, sk_device_functions) == 0;
+    return done ? 0 : -1;
+}
+
+static PyModuleDef_Slot slots[] = {{Py_mod_exec, execute}, {0}};
+
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "skcuda_c._core", .m_slots = slots};
+
+PyMODINIT_FUNC PyInit__core(void)
+{
+    return PyModuleDef_Init(&definition);
+}

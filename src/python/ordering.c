@@ -1,0 +1,100 @@
+/* The part of a call that runs without the GIL. It reads the operands' DeviceArray objects, which
+ * the call holds, and changes only a result that nobody else has seen. */
+#include "python/call.h"
+
+#include "device/pool.h"
+
+static sk_array *array_of(const sk_slot *slot)
+{
+    PyObject *owner = slot->operand.owner;
+    return slot->operand.device && sk_is_array(owner) ? (sk_array *)owner : NULL;
+}
+
+static sk_buffer *buffer_of(const sk_slot *slot)
+{
+    return array_of(slot) ? sk_array_buffer(array_of(slot)) : NULL;
+}
+
+static sk_intent intent_of(const sk_slot *slot)
+{
+    return slot->writes ? SK_WRITE : SK_READ;
+}
+
+static sk_status allocate_result(sk_slot *slot, sk_stream *stream)
+{
+    sk_array *array = array_of(slot);
+    SK_TRY(sk_pool_allocate(stream, sk_view_bytes(&array->view), &array->pooled));
+    array->view.address = slot->operand.view.address = array->pooled->address;
+    return SK_OK;
+}
+
+static bool shares_earlier_producer(const sk_call *call, const sk_slot *slot)
+{
+    for (const sk_slot *earlier = call->slots; earlier < slot; ++earlier) {
+        if (earlier->operand.producer == slot->operand.producer) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static sk_status prepare(sk_call *call, sk_slot *slot)
+{
+    if (sk_slot_is_staged(slot)) {
+        return sk_staging_upload(slot, call->stream);
+    }
+    if (slot->operand.producer && !shares_earlier_producer(call, slot)) {
+        SK_TRY(sk_stream_borrow(call->device, slot->operand.producer, &slot->producer));
+        SK_TRY(sk_stream_order(call->stream, slot->producer));
+    }
+    if (buffer_of(slot)) {
+        return sk_usage_await(&buffer_of(slot)->usage, call->stream, intent_of(slot));
+    }
+    const bool is_new = array_of(slot) && sk_view_bytes(&slot->operand.view) > 0;
+    return is_new ? allocate_result(slot, call->stream) : SK_OK;
+}
+
+static sk_status perform(sk_call *call, const sk_runner *runner, const void *work)
+{
+    for (int i = 0; i < call->count; ++i) {
+        SK_TRY(prepare(call, &call->slots[i]));
+    }
+    SK_TRY(runner->on_gpu(call->stream, work));
+    return sk_slot_is_staged(call->output) ? sk_staging_download(call->output, call->stream) : SK_OK;
+}
+
+/* Runs after a failure too, since some work may have been queued. Where the order cannot be set up,
+ * waiting for the work here does as well. */
+static void publish(sk_call *call)
+{
+    sk_stream *stream = call->stream;
+    bool tracked = false;
+    bool ordered = true;
+    for (sk_slot *slot = call->slots; slot < call->slots + call->count; ++slot) {
+        tracked |= buffer_of(slot) != NULL;
+        ordered &= !slot->producer || sk_stream_order(slot->producer, stream) == SK_OK;
+        if (slot->staged) {
+            sk_pool_free(slot->staged, stream);
+        }
+    }
+    if (!ordered || (tracked && sk_stream_mark(stream) != SK_OK)) {
+        cuStreamSynchronize(stream->handle);
+    }
+    for (sk_slot *slot = call->slots; slot < call->slots + call->count; ++slot) {
+        if (buffer_of(slot)) {
+            sk_usage_record(&buffer_of(slot)->usage, stream, intent_of(slot));
+        }
+    }
+}
+
+sk_status sk_call_execute(sk_call *call, const sk_runner *runner, const void *work)
+{
+    sk_scope scope;
+    sk_status status = sk_context_enter(call->stream->context, &scope);
+    if (status == SK_OK) {
+        status = perform(call, runner, work);
+        publish(call);
+    }
+    sk_context_leave(&scope);
+    return status;
+}

@@ -1,0 +1,220 @@
+#include "python/runtime/runtime.h"
+
+#include "python/array/foreign.h"
+#include "python/convert.h"
+
+typedef struct {
+    PyObject_HEAD
+    sk_stream *stream; /* NULL on the CPU device */
+} stream_object;
+
+static sk_stream *stream_of(PyObject *self)
+{
+    return ((stream_object *)self)->stream;
+}
+
+static sk_device *device_of(PyObject *self)
+{
+    return stream_of(self) ? stream_of(self)->context->device : NULL;
+}
+
+sk_status sk_to_stream_handle(PyObject *object, const char *name, uintptr_t *handle)
+{
+    /* Past the default streams a handle is a pointer, which the driver follows unchecked. */
+    enum { FIRST_PAGE = 4096 };
+    SK_TRY(sk_to_address(object, name, handle));
+    if (*handle > SK_PER_THREAD_HANDLE && *handle < FIRST_PAGE) {
+        return SK_FAIL(SK_BAD_VALUE, "%s: %d is not the handle of a stream", name, (int)*handle);
+    }
+    return SK_OK;
+}
+
+/* A new reference to the integer by which another library's stream names its handle. */
+static sk_status find_handle(PyObject *object, PyObject **handle)
+{
+    if (PyIndex_Check(object)) {
+        *handle = Py_NewRef(object);
+        return SK_OK;
+    }
+    if (PyObject_HasAttrString(object, "__cuda_stream__")) {
+        PyObject *description = PyObject_CallMethod(object, "__cuda_stream__", NULL);
+        *handle = description ? PySequence_GetItem(description, 1) : NULL;
+        Py_XDECREF(description);
+        return sk_made(*handle);
+    }
+    /* PyTorch's, CuPy's and PyCUDA's. Arrays and events have such attributes too. */
+    static const char *const attributes[] = {"cuda_stream", "ptr", "handle"};
+    *handle = NULL;
+    for (int i = 0; i < SK_COUNT(attributes) && !*handle; ++i) {
+        SK_TRY(sk_optional_attribute(object, attributes[i], handle));
+    }
+    if (!*handle || !PyObject_HasAttrString(object, "synchronize") ||
+        PyObject_HasAttrString(object, "record")) {
+        Py_CLEAR(*handle);
+        PyErr_Format(PyExc_TypeError, "stream must be a stream or its handle, not %R",
+                     Py_TYPE(object));
+    }
+    return sk_made(*handle);
+}
+
+sk_status sk_to_stream(PyObject *object, sk_device *device, sk_stream **stream)
+{
+    *stream = NULL;
+    if (Py_IS_TYPE(object, sk_py.stream_type)) {
+        sk_stream *ours = stream_of(object);
+        if (ours && !sk_context_is_alive(ours->context)) {
+            return SK_FAIL(SK_CUDA_FAILED, "the stream's CUDA context has been destroyed");
+        }
+        *stream = ours ? sk_stream_retain(ours) : NULL;
+        return SK_OK;
+    }
+    PyObject *number = NULL;
+    uintptr_t handle = 0;
+    SK_TRY(find_handle(object, &number));
+    const sk_status status = sk_to_stream_handle(number, "stream", &handle);
+    Py_DECREF(number);
+    return status == SK_OK && device ? sk_stream_borrow(device, handle, stream) : status;
+}
+
+static sk_status create(sk_device *device, sk_stream **stream)
+{
+    sk_context *context = NULL;
+    SK_TRY(sk_context_for(device, &context));
+    return sk_stream_create(context, stream);
+}
+
+static PyObject *stream_new(PyTypeObject *type, PyObject *args, PyObject *kwargs)
+{
+    static char *keywords[] = {"device", NULL};
+    PyObject *object = NULL;
+    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "|O:Stream", keywords, &object)) {
+        return NULL;
+    }
+    sk_device *device = NULL;
+    sk_stream *stream = NULL;
+    sk_status status = sk_to_device(object, &device);
+    if (status == SK_OK && device) {
+        SK_WITHOUT_GIL(status, create(device, &stream));
+    }
+    PyObject *self = status == SK_OK ? PyType_GenericAlloc(type, 0) : sk_raise(status);
+    if (self) {
+        ((stream_object *)self)->stream = stream;
+    } else {
+        sk_stream_release(stream);
+    }
+    return self;
+}
+
+static void stream_dealloc(PyObject *self)
+{
+    sk_stream_release(stream_of(self));
+    sk_free_object(self);
+}
+
+static void *handle_of(PyObject *self)
+{
+    return stream_of(self) ? stream_of(self)->handle : NULL;
+}
+
+static PyObject *get_ptr(PyObject *self, void *Py_UNUSED(closure))
+{
+    return PyLong_FromVoidPtr(handle_of(self));
+}
+
+static PyObject *get_device(PyObject *self, void *Py_UNUSED(closure))
+{
+    return sk_device_to_object(device_of(self));
+}
+
+static PyObject *stream_protocol(PyObject *self, PyObject *Py_UNUSED(unused))
+{
+    return Py_BuildValue("iN", 0, get_ptr(self, NULL));
+}
+
+static PyObject *stream_repr(PyObject *self)
+{
+    return stream_of(self) ? PyUnicode_FromFormat("<Stream %p on cuda:%d>", handle_of(self),
+                                                  device_of(self)->ordinal)
+                           : PyUnicode_FromString("<Stream on cpu>");
+}
+
+static PyObject *stream_enter(PyObject *self, PyObject *Py_UNUSED(unused))
+{
+    return sk_block_enter(self, device_of(self), stream_of(self));
+}
+
+static PyObject *stream_synchronize(PyObject *self, PyObject *Py_UNUSED(unused))
+{
+    sk_stream *stream = stream_of(self);
+    sk_status status = SK_OK;
+    if (stream) {
+        SK_WITHOUT_GIL(status, sk_stream_synchronize(stream));
+    }
+    if (status == SK_OK) {
+        sk_foreign_collect(true);
+    }
+    return sk_none_or_raise(status);
+}
+
+static PyObject *stream_query(PyObject *self, PyObject *Py_UNUSED(unused))
+{
+    bool finished = true;
+    const sk_status status = stream_of(self) ? sk_stream_query(stream_of(self), &finished) : SK_OK;
+    return status == SK_OK ? PyBool_FromLong(finished) : sk_raise(status);
+}
+
+static sk_status wait_for(sk_stream *waiter, sk_device *device, PyObject *other)
+{
+    if (Py_IS_TYPE(other, sk_py.event_type)) {
+        return waiter ? sk_event_await(sk_event_of(other), waiter->context, waiter->handle) : SK_OK;
+    }
+    sk_stream *source = NULL;
+    SK_TRY(sk_to_stream(other, device, &source));
+    const sk_status status = source ? sk_stream_order(waiter, source) : SK_OK;
+    sk_stream_release(source);
+    return status;
+}
+
+static PyObject *stream_wait(PyObject *self, PyObject *other)
+{
+    sk_stream *waiter = NULL;
+    sk_status status = sk_to_stream(self, NULL, &waiter);
+    if (status == SK_OK) {
+        status = wait_for(waiter, device_of(self), other);
+    }
+    sk_stream_release(waiter);
+    return sk_none_or_raise(status);
+}
+
+static PyGetSetDef attributes[] = {
+    {"ptr", get_ptr, NULL, "The CUstream handle.", NULL},
+    {"device", get_device, NULL, "The stream's Device.", NULL},
+    {0},
+};
+
+static PyMethodDef methods[] = {
+    {"__enter__", stream_enter, METH_NOARGS, NULL},
+    {"__exit__", sk_block_exit, METH_VARARGS, NULL},
+    {"__cuda_stream__", stream_protocol, METH_NOARGS, NULL},
+    {"synchronize", stream_synchronize, METH_NOARGS,
+     "synchronize($self, /)\n--\n\nWait for the work that has been queued."},
+    {"query", stream_query, METH_NOARGS,
+     "query($self, /)\n--\n\nWhether the work that has been queued has ended."},
+    {"wait", stream_wait, METH_O,
+     "wait($self, other, /)\n--\n\n"
+     "Start later work only after an Event, or after what another stream has queued."},
+    {0},
+};
+
+static PyType_Slot slots[] = {
+    {Py_tp_doc, "Stream(device=None)\n--\n\n"
+                "A new non-blocking stream. In a `with` block this thread's calls run on it."},
+    {Py_tp_new, stream_new},
+    {Py_tp_dealloc, stream_dealloc},
+    {Py_tp_repr, stream_repr},
+    {Py_tp_getset, attributes},
+    {Py_tp_methods, methods},
+    {0},
+};
+
+PyType_Spec sk_stream_spec = {"skcuda_c.Stream", sizeof(stream_object), 0, SK_TYPE_FLAGS, slots};
