@@ -113,7 +113,8 @@ def table(library: Library) -> list[str]:
         "static sk_symbol symbols[] = {",
         *(f'    {{.name = "{function.symbol}"}},' for function in library.functions),
         "};",
-        f"sk_library sk_{library.name}_library = {{.symbols = symbols, .mutex = SK_MUTEX_INIT}};",
+        f"sk_library sk_{library.name}_library =",
+        f"    {{symbols, {len(library.functions)}, SK_MUTEX_INIT, NULL}};",
     ]
 
 

@@ -18,6 +18,7 @@ typedef struct {
 
 typedef struct {
     sk_symbol *symbols;
+    int symbol_count;
     sk_mutex mutex;
     void *_Atomic handle;
 } sk_library;

@@ -16,6 +16,8 @@ DRIVER = "libcuda.so.1"
 # The driver comes first, because the other two link against it.
 LIBRARIES = {DRIVER: "driver", "libnvrtc.so.13": "nvrtc", "libcublas.so.13": "cublas"}
 FLAGS = ["-std=c11", "-O2", "-g", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC", "-pthread"]
+# Or gcc keeps values in scratch registers across a switch to another CUDA thread's stack.
+FLAGS += ["-fno-ipa-ra"]
 
 
 def build(folder, include_dir, extra_flags=()):

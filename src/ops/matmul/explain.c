@@ -1,5 +1,4 @@
 #include "ops/matmul/plan.h"
-#include "ops/scratch.h"
 
 static void name_route(const sk_matmul_plan *plan, sk_explanation *explanation)
 {
@@ -24,10 +23,8 @@ sk_status sk_matmul_explain(const sk_matmul *call, sk_explanation *explanation)
     sk_matmul_make_plan(&stacks, &plan);
     *explanation = (sk_explanation){0};
     for (int i = sk_next_copy(&plan); i >= 0; i = sk_next_copy(&plan)) {
-        const sk_view original = stacks.views[i];
         explanation->copies[i] = plan.copies[i];
-        SK_TRY(sk_scratch_layout(&original, stacks.dtype, 2, &stacks.views[i]));
-        sk_view_broadcast(&stacks.views[i], &original.shape);
+        SK_TRY(sk_stacks_pretend_copy(&stacks, i));
         sk_matmul_make_plan(&stacks, &plan);
     }
     name_route(&plan, explanation);

@@ -1,5 +1,7 @@
 #include "ops/matmul/product.h"
 
+#include "ops/scratch.h"
+
 static void negate(sk_scalar *scalar)
 {
     *scalar = (sk_scalar){-scalar->real, -scalar->imag,
@@ -49,6 +51,14 @@ void sk_stacks_of(const sk_matmul *call, sk_stacks *stacks)
         sk_view_broadcast(&views[i], &shape);
     }
     fold_flags(stacks);
+}
+
+sk_status sk_stacks_pretend_copy(sk_stacks *stacks, int operand)
+{
+    const sk_view original = stacks->views[operand];
+    SK_TRY(sk_scratch_layout(&original, stacks->dtype, 2, &stacks->views[operand]));
+    sk_view_broadcast(&stacks->views[operand], &original.shape);
+    return SK_OK;
 }
 
 void sk_product_of(const sk_stacks *stacks, sk_product *product)

@@ -16,6 +16,9 @@ typedef struct {
 
 void sk_stacks_of(const sk_matmul *call, sk_stacks *stacks);
 
+/* Gives an operand the description that a copy of it would have. */
+sk_status sk_stacks_pretend_copy(sk_stacks *stacks, int operand);
+
 /* Each of m, k and n is an axis too, with stride 0 in the operand that lacks it. */
 typedef struct {
     sk_origin origins[SK_OPERANDS];

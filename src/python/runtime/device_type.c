@@ -154,7 +154,10 @@ static PyObject *synchronize(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(un
 
 static PyObject *trim_memory(PyObject *Py_UNUSED(module), PyObject *device)
 {
-    return after_waiting(device, sk_pool_trim);
+    /* The first wait lets other libraries' arrays go, and those may hold ours. */
+    return sk_discard(after_waiting(device, sk_pool_synchronize)) == SK_OK
+               ? after_waiting(device, sk_pool_trim)
+               : NULL;
 }
 
 static PyObject *measure_memory(PyObject *Py_UNUSED(module), PyObject *args)

@@ -1,0 +1,86 @@
+"""One suite for whichever device there is: a GPU, the stand-in for one, or the CPU device."""
+
+import ctypes
+import os
+import shutil
+import tempfile
+import warnings
+
+import numpy as np
+import pytest
+
+import skcuda_c as sk
+from standin.build import DRIVER, build
+from support import devices, toolkit
+
+MARKERS = {
+    "gpu": ("needs a GPU, or --standin", lambda: devices.kind() != "cpu"),
+    "real_gpu": ("needs a real GPU", lambda: devices.kind() == "gpu"),
+    "standin": ("needs --standin", lambda: devices.kind() == "standin"),
+    "deviceless": ("runs on the CPU device: SKCUDA_C_DEVICE=cpu", lambda: devices.kind() == "cpu"),
+}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-gpu", action="store_true", help="fail if there is no real GPU")
+    parser.addoption(
+        "--standin",
+        action="store_true",
+        help="run the GPU path, kernels included, on the CPU through stand-in CUDA libraries",
+    )
+
+
+def pytest_configure(config):
+    for name, (reason, _) in MARKERS.items():
+        config.addinivalue_line("markers", f"{name}: {reason}")
+    if not hasattr(config, "workerinput"):  # workers inherit the environment
+        prepare_environment(config)
+    if config.getoption("standin") and not toolkit.missing():
+        ctypes.CDLL(os.path.join(os.environ["SKCUDA_C_CUDA_PATH"], DRIVER))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", sk.NoGpuWarning)
+        sk.Device()
+    if config.getoption("require_gpu") and devices.kind() != "gpu":
+        raise pytest.UsageError(f"--require-gpu, but the device is {sk.Device()}")
+
+
+def prepare_environment(config):
+    folder = tempfile.mkdtemp(prefix="skcuda_c-tests-")
+    config.add_cleanup(lambda: shutil.rmtree(folder))
+    os.environ["SKCUDA_C_CACHE_DIR"] = os.path.join(folder, "kernels")
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+    if config.getoption("standin") and not toolkit.missing():
+        os.environ.update(build(os.path.join(folder, "standin"), toolkit.include()))
+        os.environ["SKCUDA_C_DEVICE"] = "cuda"
+
+
+def pytest_report_header():
+    return f"skcuda_c {sk.__version__} on {sk.Device()}, NumPy {np.__version__}"
+
+
+def pytest_terminal_summary(terminalreporter):
+    terminalreporter.write_line(f"These results are for {sk.Device()}.")
+
+
+def pytest_runtest_setup(item):
+    if item.config.getoption("standin"):
+        toolkit.require()
+    for name, (reason, holds) in MARKERS.items():
+        if item.get_closest_marker(name) and not holds():
+            pytest.skip(reason)
+
+
+@pytest.fixture(autouse=True)
+def _no_undefined_use_of_cuda():
+    if devices.kind() != "standin":
+        yield
+        return
+    before = devices.standin().standin_misuses()
+    yield
+    sk.synchronize()  # the stand-in runs only the work that is waited for
+    assert devices.standin().standin_misuses() == before
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(20261)

@@ -1,0 +1,172 @@
+/* Checks the plans of many random products, of sizes that no test could allocate. It is built with
+ * the sanitizers, which catch overflow in the planners. */
+#include "ops/matmul/plan.h"
+
+#include "ops/contract.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { CASES = 200000 };
+
+static int current_case;
+
+static void check(bool holds, const char *claim)
+{
+    if (!holds) {
+        fprintf(stderr, "case %d: %s\n", current_case, claim);
+        exit(EXIT_FAILURE);
+    }
+}
+
+#define CHECK(claim) check(claim, #claim)
+
+static int64_t below(int64_t limit)
+{
+    static uint64_t state = 1;
+    state = state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+    return (int64_t)(state >> 16) % limit;
+}
+
+static int64_t random_extent(void)
+{
+    static const int64_t limits[] = {1, 4, 32, 32, 32, 200, 1 << 20, INT64_C(1) << 33};
+    return 1 + below(limits[below(SK_COUNT(limits))]);
+}
+
+/* False if the sizes overflow, as a caller would be told. */
+static bool random_view(sk_view *view, sk_dtype dtype, sk_shape shape, uintptr_t address)
+{
+    const int swapped = (int)below(2LL * shape.ndim);
+    *view = (sk_view){.shape = shape};
+    if (swapped < shape.ndim) {
+        sk_view_swap_axes(view, swapped, shape.ndim - 1);
+    }
+    shape = view->shape;
+    if (sk_view_init(view, dtype, &shape) != SK_OK) {
+        return false;
+    }
+    if (swapped < shape.ndim) {
+        sk_view_swap_axes(view, swapped, shape.ndim - 1);
+    }
+    const int64_t step = below(4) ? 1 : 2 - 3 * below(2);
+    for (int i = 0; i < shape.ndim; ++i) {
+        view->strides[i] *= step;
+    }
+    view->address = address + (below(4) ? 0 : below(16));
+    view->conjugated = sk_is_complex(dtype) && !below(4);
+    return sk_view_check(view) == SK_OK;
+}
+
+static int64_t check_panel(const sk_stack_options *o, int access, int pitch, int spacing, int lines,
+                           int length, int stored_size, int held_size)
+{
+    CHECK(pitch >= length && spacing >= lines * pitch);
+    if (access == SK_PACKED) {
+        const int chunk = SK_CHUNK_BYTES / stored_size;
+        CHECK(o->matrices * lines * length % chunk == 0);
+        CHECK(pitch == length || (length % chunk == 0 && pitch % chunk == 0));
+        CHECK(spacing == lines * length || (lines * length % chunk == 0 && spacing % chunk == 0));
+    }
+    return sk_round_up((access == SK_BROADCAST ? 1LL : o->matrices) * spacing * held_size, 16);
+}
+
+#define CHECK_PANEL(o, x, rows, columns, held)                                                     \
+    check_panel(o, (o)->x##_access, (o)->x##_pitch, (o)->x##_spacing,                              \
+                (o)->x##_transposed ? (columns) : (rows), (o)->x##_transposed ? (rows) : (columns), \
+                sk_dtypes[(o)->x##_type].size, sk_dtypes[held].size)
+
+static void check_stack(const sk_stack_options *o)
+{
+    const int64_t tiles = sk_ceil_div(o->m, o->tile_m) * sk_ceil_div(o->n, o->tile_n);
+    CHECK(o->matrices > 0 && o->matrices * tiles <= o->threads);
+    CHECK(o->threads <= SK_STACK_MAX_THREADS && o->threads % 32 == 0);
+    const int64_t a = CHECK_PANEL(o, a, o->m, o->k, o->a_type);
+    const int64_t b = CHECK_PANEL(o, b, o->k, o->n, o->b_type);
+    const int64_t out = CHECK_PANEL(o, out, o->m, o->n, sk_dtypes[o->result_type].working);
+    CHECK(sk_max(a + b, out) + 8 * (3LL * o->matrices + 1) <= SK_STACK_MAX_SHARED);
+}
+
+static void check_gemm(const sk_product *product, const sk_gemm_plan *plan)
+{
+    CHECK(sk_gemm_is_possible(product));
+    for (int i = 0; i < SK_OPERANDS; ++i) {
+        const sk_matrix x = sk_product_matrix(product, i);
+        const bool turned = plan->operations[i] != CUBLAS_OP_N;
+        const int64_t size = sk_dtypes[product->dtype].size;
+        CHECK(plan->leading[i] >= (turned ? x.columns : x.rows));
+        CHECK(x.rows == 1 || x.row_stride == (turned ? plan->leading[i] : 1) * size);
+        CHECK(x.columns == 1 || x.column_stride == (turned ? 1 : plan->leading[i]) * size);
+        CHECK((plan->operations[i] == CUBLAS_OP_C) == (product->origins[i].flags != 0));
+    }
+    CHECK(plan->operations[SK_OUT] == CUBLAS_OP_N);
+}
+
+static void check_general(const sk_product *product, int64_t outputs)
+{
+    const sk_contraction work = {.has_b = true, .kept = {1, {{outputs, {0}}}}, .summed = {1, {product->k}}};
+    sk_contract_plan plan;
+    sk_contract_make_plan(&work, true, &plan);
+    const sk_contract_params *p = &plan.params;
+    CHECK(p->lanes > 0 && SK_KERNEL_THREADS % p->lanes == 0);
+    CHECK(p->slices * p->slice_terms >= product->k.extent);
+    CHECK(plan.blocks / p->slices * (SK_KERNEL_THREADS / p->lanes) >= outputs);
+}
+
+/* SK_ROUTE_NONE if a copy would be too big. */
+static sk_route check_plan(const sk_matmul *call)
+{
+    sk_stacks stacks;
+    sk_matmul_plan plan;
+    bool copied[SK_OPERANDS] = {0};
+    sk_stacks_of(call, &stacks);
+    sk_matmul_make_plan(&stacks, &plan);
+    for (int i = sk_next_copy(&plan); i >= 0; i = sk_next_copy(&plan)) {
+        CHECK(!copied[i]);
+        copied[i] = true;
+        if (sk_stacks_pretend_copy(&stacks, i) != SK_OK) {
+            return SK_ROUTE_NONE;
+        }
+        sk_matmul_make_plan(&stacks, &plan);
+    }
+    const sk_product *product = &plan.product;
+    int64_t outputs = sk_axes_count(&product->batch) * product->m.extent * product->n.extent;
+    if (plan.route == SK_ROUTE_STACK) {
+        check_stack(&plan.stack);
+    } else if (plan.route == SK_ROUTE_GEMM) {
+        check_gemm(product, &plan.gemm);
+        outputs *= plan.gemm.strided.extent;
+    } else {
+        check_general(product, outputs);
+    }
+    CHECK(outputs == sk_shape_size(&call->out->shape));
+    return plan.route;
+}
+
+int main(void)
+{
+    int seen[SK_ROUTE_GEMM + 1] = {0};
+    for (current_case = 0; current_case < CASES; ++current_case) {
+        const int64_t e[] = {random_extent(), random_extent(), random_extent(), random_extent(), random_extent()};
+        const sk_shape a_shape = {4, {below(3) ? e[0] : 1, below(3) ? e[1] : 1, e[2], e[3]}};
+        const sk_shape b_shape = {4, {below(3) ? e[0] : 1, below(3) ? e[1] : 1, e[3], e[4]}};
+        const sk_dtype dtype = (sk_dtype)below(SK_DTYPE_COUNT);
+        sk_view a;
+        sk_view b;
+        sk_view result;
+        sk_view out;
+        sk_matmul call = {.a = &a, .b = &b, .alpha = {{1, 0, 1}, true}, .beta.is_integer = true};
+        if (random_view(&a, dtype, a_shape, UINT64_C(2) << 60) &&
+            random_view(&b, below(4) ? dtype : below(SK_DTYPE_COUNT), b_shape, UINT64_C(5) << 60) &&
+            sk_matmul_check(&call, &result) == SK_OK &&
+            random_view(&out, below(4) ? result.dtype : SK_COMPLEX128, result.shape, UINT64_C(8) << 60)) {
+            call.out = &out;
+            CHECK(sk_matmul_check(&call, &result) == SK_OK);
+            ++seen[check_plan(&call)];
+        }
+    }
+    for (int route = SK_ROUTE_GENERAL; route <= SK_ROUTE_GEMM; ++route) {
+        CHECK(seen[route] > CASES / 20);
+    }
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,136 @@
+"""Choosing the device, and finding the libraries."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.devices import run_python
+
+PRODUCTS = "x = sk.ones((170, 170))\nassert (x @ x)[0, 0].item() == 170\n"
+SHOW_LIBRARIES = "print(open('/proc/self/maps').read())"
+NO_GPU = {"CUDA_VISIBLE_DEVICES": "", "STANDIN_DEVICES": 0}
+NO_HINTS = dict.fromkeys(["SKCUDA_C_CUDA_PATH", "CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"])
+
+
+def test_importing_touches_no_cuda_library():
+    loaded = run_python("import skcuda_c._cli\n" + SHOW_LIBRARIES).stdout
+    assert not any(name in loaded for name in ("libcuda.", "libcudart", "libnvrtc", "libcublas"))
+
+
+def test_without_a_gpu_there_is_one_warning():
+    code = "import warnings; warnings.simplefilter('always')\nassert not sk.is_available()\n"
+    stderr = run_python(code + PRODUCTS + PRODUCTS, SKCUDA_C_DEVICE=None, **NO_GPU).stderr
+    assert stderr.count("NoGpuWarning") == 1
+
+
+def test_the_cpu_can_be_chosen_silently():
+    result = run_python(PRODUCTS + SHOW_LIBRARIES, SKCUDA_C_DEVICE="cpu")
+    assert result.stderr == ""
+    assert "libcuda." not in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"), [("cuda", "forbids the CPU device"), ("gpu", "'cuda' or 'cpu'")]
+)
+def test_the_cpu_can_be_forbidden(setting, message):
+    assert message in run_python(PRODUCTS, check=False, SKCUDA_C_DEVICE=setting, **NO_GPU).stderr
+
+
+@pytest.mark.standin
+def test_a_failing_driver_is_no_reason_to_fall_back(tmp_path):
+    stderr = run_python(PRODUCTS, False, SKCUDA_C_DEVICE=None, STANDIN_INIT_STATUS=803).stderr
+    assert "CudaError: cuInit failed with status 803" in stderr
+    (tmp_path / "libcuda.so.1").write_bytes(bytes(4096))
+    stderr = run_python(PRODUCTS, False, SKCUDA_C_DEVICE=None, LD_LIBRARY_PATH=tmp_path).stderr
+    assert f"LibraryNotFound: the NVIDIA driver is installed but does not load: {tmp_path}" in stderr
+
+
+@pytest.mark.standin
+def test_a_stub_is_no_driver():
+    assert "is a stub" in run_python(PRODUCTS, SKCUDA_C_DEVICE=None, STANDIN_INIT_STATUS=34).stderr
+
+
+def install(folder, *names):
+    """Copies stand-in libraries, under the given names, into a new folder."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in names:
+        stem = name.split(".")[0]
+        shutil.copy(Path(os.environ["SKCUDA_C_CUDA_PATH"], f"{stem}.so.13"), folder / name)
+    return folder
+
+
+@pytest.mark.standin
+@pytest.mark.parametrize(
+    ("variable", "subfolder"),
+    [("SKCUDA_C_CUDA_PATH", "lib64"), ("CONDA_PREFIX", "lib"), ("CUDA_HOME", "lib64")],
+)
+def test_toolkits_are_found_by_their_versioned_names(tmp_path, variable, subfolder):
+    root = tmp_path / "mon cuda é"
+    folder = install(root / subfolder, "libnvrtc.so.13", "libcublas.so.13")
+    code = "import sys; sys.path.clear()\n" + PRODUCTS + SHOW_LIBRARIES
+    loaded = run_python(code, **{**NO_HINTS, variable: root}).stdout
+    assert str(folder / "libnvrtc.so.13") in loaded
+    assert str(folder / "libcublas.so.13") in loaded
+
+
+@pytest.mark.standin
+def test_the_newest_wheel_that_the_driver_can_use_wins(tmp_path):
+    install(tmp_path / "nvidia/cuda_nvrtc/lib", "libnvrtc.so.11.2")
+    install(tmp_path / "nvidia/cublas/lib", "libcublas.so.12")
+    install(tmp_path / "nvidia/cu13/lib", "libnvrtc.so.13")
+    install(tmp_path / "nvidia/cu14/lib", "libnvrtc.so.14", "libcublas.so.14")
+    code = f"import sys; sys.path.insert(0, {str(tmp_path)!r})\n" + PRODUCTS + SHOW_LIBRARIES
+    loaded = run_python(code, **NO_HINTS).stdout
+    assert "nvidia/cu13/lib/libnvrtc.so.13" in loaded
+    assert "nvidia/cublas/lib/libcublas.so.12" in loaded
+
+
+@pytest.mark.standin
+def test_a_loaded_library_is_preferred(tmp_path):
+    loaded = install(tmp_path / "loaded", "libcublas.so.13") / "libcublas.so.13"
+    install(tmp_path / "nvidia/cu13/lib", "libnvrtc.so.13", "libcublas.so.13")
+    code = f"""
+        import ctypes, sys
+        sys.path.insert(0, {str(tmp_path)!r})
+        ctypes.CDLL({str(loaded)!r})
+        x = sk.ones((170, 170))
+        x @ x
+        {SHOW_LIBRARIES}
+    """
+    assert "cu13/lib/libcublas" not in run_python(code, **NO_HINTS).stdout
+
+
+@pytest.mark.standin
+def test_a_missing_library_disables_only_what_needs_it(tmp_path):
+    install(tmp_path, "libnvrtc.so.13")
+    code = "assert (sk.ones(2) @ sk.ones(2)).item() == 2\nprint('small works')\n" + PRODUCTS
+    result = run_python(code, False, SKCUDA_C_CUDA_PATH=tmp_path)
+    assert result.stdout == "small works\n"
+    assert 'pip install "skcuda-c[cu13]"' in result.stderr
+    assert f"{tmp_path}: not there" in result.stderr
+
+
+@pytest.mark.standin
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("int unrelated;", "has no function cublasCreate_v2"),
+        ("extern int absent; int *used = &absent;", "undefined symbol: absent"),
+    ],
+)
+def test_a_broken_library_is_named(tmp_path, source, message):
+    library = install(tmp_path, "libnvrtc.so.13") / "libcublas.so.13"
+    command = ["gcc", "-shared", "-fPIC", "-x", "c", "-", "-o", library]
+    subprocess.run(command, input=source, text=True, check=True)
+    stderr = run_python(PRODUCTS, False, SKCUDA_C_CUDA_PATH=tmp_path).stderr
+    assert str(library) in stderr
+    assert message in stderr
+
+
+@pytest.mark.gpu
+def test_small_products_do_not_load_cublas():
+    code = "assert (sk.ones(2) @ sk.ones(2)).item() == 2\n" + SHOW_LIBRARIES
+    assert "libcublas" not in run_python(code).stdout

@@ -1,0 +1,130 @@
+"""Seeded random products on each route: shapes, broadcasting, layouts, dtypes and scaling."""
+
+import numpy as np
+import pytest
+
+import skcuda_c as sk
+from support import devices
+from support.arrays import (
+    BLAS_DTYPES,
+    DTYPES,
+    INEXACT_DTYPES,
+    LAYOUTS,
+    assert_product,
+    assert_routine,
+    assert_same,
+    many,
+    poisoned,
+    random,
+)
+
+
+def pick(rng, choices):
+    return choices[rng.integers(len(choices))]
+
+
+def draw_batches(rng, count):
+    """Two stack shapes that broadcast to at least `count` products."""
+    rest = count // 3 + 1
+    shapes = [
+        ((count,), (count,)),
+        ((count,), (count,)),
+        ((count,), ()),
+        ((1,), (count,)),
+        ((3, 1), (3, rest)),
+        ((rest, 3), (3,)),
+        ((3, 1), (rest,)),
+    ]
+    return pick(rng, shapes)
+
+
+def draw_factor(rng, dtype):
+    return {"b": 1, "i": -3, "u": 3, "f": 0.75, "c": 0.5 - 1.25j}[dtype.kind] if rng.random() < 0.5 else None
+
+
+def check_random_product(rng, sizes, count, dtypes, routines):
+    m, k, n = sizes
+    a_dtype = pick(rng, dtypes)
+    b_dtype = a_dtype if rng.random() < 0.8 else pick(rng, dtypes)
+    a_batch, b_batch = draw_batches(rng, count)
+    a, b = random(rng, (*a_batch, m, k), a_dtype), random(rng, (*b_batch, k, n), b_dtype)
+    names = [pick(rng, ["c"] * 4 + list(LAYOUTS)) for _ in range(3)]
+    device_a, device_b = LAYOUTS[names[0]](a), LAYOUTS[names[1]](b)
+
+    dtype = np.result_type(a, b)
+    factors = {"alpha": draw_factor(rng, dtype) or 1, "beta": 0}
+    old = out = None
+    if rng.random() < 0.6:
+        factors["beta"] = draw_factor(rng, dtype) or 0
+        shape = (*np.broadcast_shapes(a_batch, b_batch), m, n)
+        old = random(rng, shape, dtype) if factors["beta"] else poisoned(shape, dtype)
+        out = LAYOUTS[names[2]](old)
+
+    explanation = sk.explain(sk.matmul, device_a, device_b, out, **factors)
+    print(a.shape, a_dtype, b.shape, b_dtype, names, factors, explanation)
+    assert devices.kind() == "cpu" or explanation.routine.startswith(routines)
+    assert_product(sk.matmul(device_a, device_b, out, **factors), a, b, old=old, **factors)
+    assert_same(device_a, a)
+    assert_same(device_b, b)
+
+
+@pytest.mark.parametrize("seed", range(80))
+def test_little_work(seed):
+    rng = np.random.default_rng([1, seed])
+    sizes = rng.integers(0, 12, 3) * [1, pick(rng, [1, 1, 9]), 1] + (seed % 8 > 0)
+    check_random_product(rng, sizes, rng.integers(1, 20), DTYPES, ("general", "none"))
+
+
+@pytest.mark.parametrize("seed", range(160))
+def test_small_matrices(seed):
+    rng = np.random.default_rng([2, seed])
+    sizes = rng.integers(1, pick(rng, [4, 9, 24]), 3, endpoint=True)
+    dtypes = DTYPES if seed % 2 else BLAS_DTYPES
+    check_random_product(rng, sizes, many(*sizes), dtypes, "specialised")
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_large_matrices(seed):
+    rng = np.random.default_rng([3, seed])
+    sizes = [pick(rng, [1, 20, 48, rng.integers(17, 90)]), rng.integers(33, 90), pick(rng, [1, 17, 40])]
+    check_random_product(rng, sizes, many(*sizes), INEXACT_DTYPES, "cublas")
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_tall_and_wide_matrices(seed):
+    rng = np.random.default_rng([4, seed])
+    k, narrow = rng.integers(1, 8, 2)
+    sizes = (many(1, k, narrow), k, narrow)
+    check_random_product(rng, sizes if seed % 2 else sizes[::-1], 1, BLAS_DTYPES, "specialised")
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_large_integer_matrices(seed):
+    rng = np.random.default_rng([5, seed])
+    sizes = pick(rng, [(70, 65, 90), (2, 600_000, 3), (1, 2_000, 2_100)])
+    check_random_product(rng, sizes, many(*sizes) - 2, ["int8", "int32", "int64", "bool"], "general")
+
+
+@pytest.mark.parametrize("dtype", BLAS_DTYPES)
+@pytest.mark.parametrize("size", [1, 2, 3, 4, 6, 8, 12, 16, 24])
+def test_contiguous_squares(rng, dtype, size):
+    a, b = random(rng, (2, many(size, size, size), size, size), dtype)
+    assert_routine("specialised", a, b)
+    assert_product(sk.matmul(a, b), a, b)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "float16", "float32", "int64", "complex64"])
+@pytest.mark.parametrize("sizes", [(32, 32, 32), (31, 31, 31), (29, 1, 31), (1, 31, 1)])
+def test_largest_specialised_shapes(rng, dtype, sizes):
+    m, k, n = sizes
+    a, b = random(rng, (many(*sizes), m, k), dtype), random(rng, (many(*sizes), k, n), dtype)
+    assert_routine("specialised", a, b)
+    assert_product(sk.matmul(a, b), a, b)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "complex128"])
+def test_long_sums_in_slices(rng, dtype):
+    a, b = random(rng, (2, 300_000), dtype), random(rng, (300_000, 3), dtype)
+    old = random(rng, (2, 3), dtype)
+    assert_routine("general", a, b)
+    assert_product(sk.matmul(a, b, sk.asarray(old), alpha=2, beta=3), a, b, 2, 3, old)

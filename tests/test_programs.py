@@ -1,0 +1,57 @@
+"""The command line, the example and the manual's snippets."""
+
+import doctest
+import runpy
+
+import pytest
+
+import skcuda_c as sk
+from skcuda_c import _cli, _demo
+from support import devices
+from support.toolkit import ROOT
+
+
+@pytest.fixture
+def small_demo(monkeypatch):
+    monkeypatch.setattr(_demo, "MOST_BYTES", 2 << 20)
+    monkeypatch.setattr(_demo, "CPU_BYTES", 2 << 20)
+
+
+def expected_route():
+    return "numpy.matmul on the CPU" if devices.kind() == "cpu" else "specialised kernel"
+
+
+@pytest.mark.usefixtures("small_demo")
+def test_demo(capsys):
+    assert _cli.main(["demo"]) == 0
+    report = capsys.readouterr().out
+    for text in (sk.Device().name, expected_route(), "GB/s", "agrees with NumPy"):
+        assert text in report
+
+
+@pytest.mark.usefixtures("small_demo")
+def test_demo_notices_a_wrong_result(monkeypatch, capsys):
+    monkeypatch.setattr(sk, "explain", lambda *_: "")
+    monkeypatch.setattr(sk, "matmul", lambda a, b, out: out.__setitem__((5, 0, 0), 0))
+    assert _cli.main(["demo"]) == 1
+    assert "DIFFERS" in capsys.readouterr().out
+
+
+def test_errors_reach_the_terminal_without_a_traceback():
+    code = "import runpy, sys; sys.argv[1:] = ['demo']; runpy.run_module('skcuda_c')"
+    result = devices.run_python(code, check=False, SKCUDA_C_DEVICE="abacus")
+    assert result.returncode == 1
+    assert result.stderr.startswith("skcuda-c: SKCUDA_C_DEVICE must be")
+
+
+def test_covariance_example(capsys):
+    pytest.importorskip("skimage")
+    runpy.run_path(ROOT / "docs/examples/patch_covariances.py", run_name="__main__")
+    report = capsys.readouterr().out
+    assert "260,100" in report
+    assert expected_route() in report
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.rst", *sorted(ROOT.glob("docs/*.rst"))], ids=lambda p: p.name)
+def test_snippets(page):
+    assert doctest.testfile(str(page), module_relative=False).failed == 0
