@@ -1,5 +1,13 @@
 """Stacks of matrices on any CUDA GPU, with NumPy's rules. Importing touches no CUDA library."""
 
+import importlib.util as _util
+
+if _util.find_spec("skcuda_c._core") is None:
+    raise ImportError(
+        f"{__path__[0]} is a source folder with no built extension, and it hides any installed"
+        " skcuda_c. Work from another folder, or build it in place with `pip install -e .`"
+    )
+
 from skcuda_c import memory
 from skcuda_c._core import (
     CudaError,

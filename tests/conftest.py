@@ -8,10 +8,10 @@ import warnings
 
 import numpy as np
 import pytest
-
-import skcuda_c as sk
 from standin.build import DRIVER, build
 from support import devices, toolkit
+
+import skcuda_c as sk
 
 MARKERS = {
     "gpu": ("needs a GPU, or --standin", lambda: devices.kind() != "cpu"),

@@ -4,9 +4,9 @@ import operator
 
 import numpy as np
 import pytest
+from support.arrays import DTYPES, LAYOUTS, assert_same, random
 
 import skcuda_c as sk
-from support.arrays import DTYPES, LAYOUTS, assert_same, random
 
 OPERATORS = [operator.add, operator.sub, operator.mul, operator.truediv]
 

@@ -1,10 +1,10 @@
 """Devices, other people's contexts, and the life of the process."""
 
 import pytest
-
-import skcuda_c as sk
 from support import devices
 from support.arrays import AB, A, B, DLPack, Interface, assert_same
+
+import skcuda_c as sk
 
 
 def test_device_attributes():

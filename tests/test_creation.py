@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from support.arrays import DTYPES, LAYOUTS, assert_same, random
 
 import skcuda_c as sk
-from support.arrays import DTYPES, LAYOUTS, assert_same, random
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
-import skcuda_c as sk
 from support import devices
 from support.arrays import DLPack, Interface
+
+import skcuda_c as sk
 
 pytestmark = pytest.mark.standin
 
@@ -52,8 +52,16 @@ def test_each_failing_call_raises_or_is_survived_and_leaks_nothing():
 @pytest.mark.parametrize(
     ("old", "new", "test"),
     [
-        ("(i / run * tiles + tile)", "(i / run * tiles + tile / 2)", "contiguous_squares and 8-float32"),
-        ("    __syncthreads(); // the results", "// the results", "contiguous_squares and 8-float32"),
+        (
+            "(i / run * tiles + tile)",
+            "(i / run * tiles + tile / 2)",
+            "contiguous_squares and 8-float32",
+        ),
+        (
+            "    __syncthreads(); // the results",
+            "// the results",
+            "contiguous_squares and 8-float32",
+        ),
         ("    wait_for_copies();", "", "contiguous_squares and 8-float32"),
         ("b + term * b_stride", "b + term * a_stride", "long_sums and float32"),
     ],

@@ -3,7 +3,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-
 from support import devices
 
 pytestmark = pytest.mark.gpu

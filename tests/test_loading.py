@@ -6,7 +6,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-
 from support.devices import run_python
 
 PRODUCTS = "x = sk.ones((170, 170))\nassert (x @ x)[0, 0].item() == 170\n"
@@ -45,7 +44,9 @@ def test_a_failing_driver_is_no_reason_to_fall_back(tmp_path):
     assert "CudaError: cuInit failed with status 803" in stderr
     (tmp_path / "libcuda.so.1").write_bytes(bytes(4096))
     stderr = run_python(PRODUCTS, False, SKCUDA_C_DEVICE=None, LD_LIBRARY_PATH=tmp_path).stderr
-    assert f"LibraryNotFound: the NVIDIA driver is installed but does not load: {tmp_path}" in stderr
+    assert (
+        f"LibraryNotFound: the NVIDIA driver is installed but does not load: {tmp_path}" in stderr
+    )
 
 
 @pytest.mark.standin

@@ -2,8 +2,6 @@
 
 import numpy as np
 import pytest
-
-import skcuda_c as sk
 from support.arrays import (
     AB,
     BLAS_DTYPES,
@@ -17,6 +15,8 @@ from support.arrays import (
     many,
     poisoned,
 )
+
+import skcuda_c as sk
 
 M = np.array([[1, 2], [3, 4], [5, 6]])
 
@@ -95,9 +95,11 @@ def test_empty_sums_and_stacks(dtype):
 
 @pytest.mark.parametrize("dtype", INEXACT_DTYPES)
 @pytest.mark.parametrize(("count", "size"), [(1, 2), (many(4, 4, 4), 4), (1, 170)])
-def test_no_nan_survives_a_zero_beta(dtype, count, size):
-    x, out = sk.ones((count, size, size), dtype), sk.full((count, size, size), np.nan, dtype)
-    assert_same(sk.matmul(x, x, out, alpha=2, beta=0), np.full(out.shape, 2 * size, dtype))
+@pytest.mark.parametrize("zero", [0, -0.0, complex(0, -0.0)])
+def test_no_nan_survives_a_zero_beta(dtype, count, size, zero):
+    x = sk.ones((count, size, size), dtype)
+    for out in (sk.full(x.shape, np.nan, dtype), sk.full(x.shape, np.nan, dtype).mH):
+        assert_same(sk.matmul(x, x, out, alpha=2, beta=zero), np.full(out.shape, 2 * size, dtype))
 
 
 @pytest.mark.parametrize("dtype", ["float32", "complex64"])

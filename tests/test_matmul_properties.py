@@ -2,8 +2,6 @@
 
 import numpy as np
 import pytest
-
-import skcuda_c as sk
 from support import devices
 from support.arrays import (
     BLAS_DTYPES,
@@ -17,6 +15,8 @@ from support.arrays import (
     poisoned,
     random,
 )
+
+import skcuda_c as sk
 
 
 def pick(rng, choices):
@@ -39,7 +39,11 @@ def draw_batches(rng, count):
 
 
 def draw_factor(rng, dtype):
-    return {"b": 1, "i": -3, "u": 3, "f": 0.75, "c": 0.5 - 1.25j}[dtype.kind] if rng.random() < 0.5 else None
+    return (
+        {"b": 1, "i": -3, "u": 3, "f": 0.75, "c": 0.5 - 1.25j}[dtype.kind]
+        if rng.random() < 0.5
+        else None
+    )
 
 
 def check_random_product(rng, sizes, count, dtypes, routines):
@@ -78,16 +82,24 @@ def test_little_work(seed):
 @pytest.mark.parametrize("seed", range(160))
 def test_small_matrices(seed):
     rng = np.random.default_rng([2, seed])
-    sizes = rng.integers(1, pick(rng, [4, 9, 24]), 3, endpoint=True)
+    sizes = rng.integers(1, pick(rng, [4, 9, 32]), 3, endpoint=True)
     dtypes = DTYPES if seed % 2 else BLAS_DTYPES
+    if sizes.min() > 8:  # where float16 may go to cuBLAS
+        dtypes = [dtype for dtype in dtypes if dtype != "float16"]
     check_random_product(rng, sizes, many(*sizes), dtypes, "specialised")
 
 
 @pytest.mark.parametrize("seed", range(100))
 def test_large_matrices(seed):
     rng = np.random.default_rng([3, seed])
-    sizes = [pick(rng, [1, 20, 48, rng.integers(17, 90)]), rng.integers(33, 90), pick(rng, [1, 17, 40])]
-    check_random_product(rng, sizes, many(*sizes), INEXACT_DTYPES, "cublas")
+    sizes = [
+        pick(rng, [1, 20, 48, rng.integers(17, 90)]),
+        rng.integers(33, 90),
+        pick(rng, [1, 17, 40]),
+    ]
+    check_random_product(
+        rng, sizes, many(*sizes), INEXACT_DTYPES, "cublas" if sizes[0] * sizes[2] > 1 else "general"
+    )
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -102,18 +114,20 @@ def test_tall_and_wide_matrices(seed):
 def test_large_integer_matrices(seed):
     rng = np.random.default_rng([5, seed])
     sizes = pick(rng, [(70, 65, 90), (2, 600_000, 3), (1, 2_000, 2_100)])
-    check_random_product(rng, sizes, many(*sizes) - 2, ["int8", "int32", "int64", "bool"], "general")
+    check_random_product(
+        rng, sizes, many(*sizes) - 2, ["int8", "int32", "int64", "bool"], "general"
+    )
 
 
 @pytest.mark.parametrize("dtype", BLAS_DTYPES)
-@pytest.mark.parametrize("size", [1, 2, 3, 4, 6, 8, 12, 16, 24])
+@pytest.mark.parametrize("size", [1, 2, 3, 4, 6, 8, 12, 16, 24, 32])
 def test_contiguous_squares(rng, dtype, size):
     a, b = random(rng, (2, many(size, size, size), size, size), dtype)
     assert_routine("specialised", a, b)
     assert_product(sk.matmul(a, b), a, b)
 
 
-@pytest.mark.parametrize("dtype", ["bool", "int8", "float16", "float32", "int64", "complex64"])
+@pytest.mark.parametrize("dtype", ["bool", "int8", "int16", "float32", "int64", "complex128"])
 @pytest.mark.parametrize("sizes", [(32, 32, 32), (31, 31, 31), (29, 1, 31), (1, 31, 1)])
 def test_largest_specialised_shapes(rng, dtype, sizes):
     m, k, n = sizes

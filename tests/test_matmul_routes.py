@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-
-import skcuda_c as sk
 from support import devices
 from support.arrays import LAYOUTS, assert_product, assert_same, many, random
+
+import skcuda_c as sk
 
 pytestmark = pytest.mark.gpu
 

@@ -4,9 +4,9 @@ import itertools
 
 import numpy as np
 import pytest
+from support.arrays import AB, DTYPES, LAYOUTS, A, B, assert_product, assert_same, poisoned, random
 
 import skcuda_c as sk
-from support.arrays import AB, DTYPES, LAYOUTS, A, B, assert_product, assert_same, poisoned, random
 
 SHAPES = [
     ((3,), (3,)),

@@ -1,9 +1,9 @@
 """The pool."""
 
 import pytest
+from support import devices
 
 import skcuda_c as sk
-from support import devices
 
 pytestmark = pytest.mark.gpu
 

@@ -1,4 +1,4 @@
-"""What can be proved with no GPU: the C layers under sanitizers, the real headers, the real NVRTC."""
+"""With no GPU: the C layers under sanitizers, the real headers, and the real NVRTC."""
 
 import os
 import re
@@ -8,10 +8,10 @@ import subprocess
 import sys
 
 import pytest
-
-import skcuda_c._core
 from support import toolkit
 from support.toolkit import ROOT
+
+import skcuda_c._core
 
 pytestmark = pytest.mark.deviceless
 

@@ -4,10 +4,10 @@ import importlib.util
 
 import numpy as np
 import pytest
-
-import skcuda_c as sk
 from support import devices
 from support.arrays import AB, DTYPES, A, B, assert_product, assert_same, many, random
+
+import skcuda_c as sk
 
 pytestmark = pytest.mark.real_gpu
 
@@ -152,7 +152,7 @@ def test_a_late_jax_producer(jax):
 
 @pytest.fixture(params=["cupy", "torch"])
 def streamed(request):
-    """A library's upload, a non-blocking stream of its own, its handle, and a block that uses it."""
+    """A library, its upload, a non-blocking stream of its own, the handle, and a block for it."""
     library = request.getfixturevalue(request.param)
     if request.param == "cupy":
         stream = library.cuda.Stream(non_blocking=True)

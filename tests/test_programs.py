@@ -4,11 +4,11 @@ import doctest
 import runpy
 
 import pytest
+from support import devices
+from support.toolkit import ROOT
 
 import skcuda_c as sk
 from skcuda_c import _cli, _demo
-from support import devices
-from support.toolkit import ROOT
 
 
 @pytest.fixture
@@ -38,7 +38,8 @@ def test_demo_notices_a_wrong_result(monkeypatch, capsys):
 
 
 def test_errors_reach_the_terminal_without_a_traceback():
-    code = "import runpy, sys; sys.argv[1:] = ['demo']; runpy.run_module('skcuda_c')"
+    code = "import runpy, sys; sys.argv[1:] = ['demo']; "
+    code += "runpy.run_module('skcuda_c', run_name='__main__')"
     result = devices.run_python(code, check=False, SKCUDA_C_DEVICE="abacus")
     assert result.returncode == 1
     assert result.stderr.startswith("skcuda-c: SKCUDA_C_DEVICE must be")
@@ -52,6 +53,8 @@ def test_covariance_example(capsys):
     assert expected_route() in report
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.rst", *sorted(ROOT.glob("docs/*.rst"))], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.rst", *sorted(ROOT.glob("docs/*.rst"))], ids=lambda p: p.name
+)
 def test_snippets(page):
     assert doctest.testfile(str(page), module_relative=False).failed == 0

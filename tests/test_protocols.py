@@ -6,10 +6,10 @@ import weakref
 
 import numpy as np
 import pytest
-
-import skcuda_c as sk
 from support import devices
 from support.arrays import DTYPES, DLPack, Interface, assert_same, random
+
+import skcuda_c as sk
 
 PRODUCERS = [Interface, DLPack]
 needs_numpy_2 = pytest.mark.skipif(

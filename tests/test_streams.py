@@ -1,17 +1,19 @@
-"""Streams, events and threads. Each test runs once beforehand, so that no compilation hides a race."""
+"""Streams, events and threads."""
 
 import functools
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-
-import skcuda_c as sk
 from support import devices
 from support.arrays import AB, A, B, DLPack, Interface, assert_same
 
+import skcuda_c as sk
+
 
 def twice(test):
+    """The first run compiles, and that wait could hide a race."""
+
     @functools.wraps(test)
     def run(*args, **kwargs):
         test(*args, **kwargs)

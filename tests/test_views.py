@@ -5,9 +5,9 @@ import weakref
 
 import numpy as np
 import pytest
+from support.arrays import assert_same, random
 
 import skcuda_c as sk
-from support.arrays import assert_same, random
 
 
 def random_index(rng, shape):

@@ -34,7 +34,8 @@ typedef struct {
 extern const sk_dtype_info sk_dtypes[SK_DTYPE_COUNT];
 
 /* Ends a message about a type that is not in the table. */
-#define SK_SUPPORTED_DTYPES "the supported ones are bool, the integers, float16/32/64 and complex64/128"
+#define SK_SUPPORTED_DTYPES                                                                        \
+    "the supported ones are bool, the integers, float16/32/64 and complex64/128"
 
 bool sk_dtype_find(char kind, long size, sk_dtype *dtype);
 sk_dtype sk_promote(sk_dtype a, sk_dtype b);

@@ -15,9 +15,9 @@ typedef struct {
     int capability; /* 90 for compute capability 9.0 */
     size_t memory;
     bool supports_pools;
-    int newest_cuda;               /* the last major release whose libraries run here */
-    sk_context *_Atomic primary;   /* context.c's */
-    sk_pool *_Atomic pool;         /* pool.c's */
+    int newest_cuda;             /* the last major release whose libraries run here */
+    sk_context *_Atomic primary; /* context.c's */
+    sk_pool *_Atomic pool;       /* pool.c's */
 } sk_device;
 
 /* Starts the driver if need be. SK_NO_DEVICE if there is no driver, or it sees no GPU. */

@@ -234,8 +234,9 @@ static sk_status obtain(sk_device *device, sk_stream *stream, size_t bytes, sk_b
     }
     if (status == SK_NO_MEMORY) {
         sk_pool_trim(device); /* a failed attempt can leave the driver's pool holding the rest */
-        return SK_FAIL(SK_NO_MEMORY, "cannot allocate %zu bytes on device %d (%s, %zu bytes in all)",
-                       bytes, device->ordinal, device->name, device->memory);
+        return SK_FAIL(SK_NO_MEMORY,
+                       "cannot allocate %zu bytes on device %d (%s, %zu bytes in all)", bytes,
+                       device->ordinal, device->name, device->memory);
     }
     pool->plain_bytes += status == SK_OK && !pool->source ? bytes : 0;
     return status;

@@ -41,7 +41,8 @@ static inline bool sk_stream_is_same(const sk_stream *a, const sk_stream *b)
 static inline sk_status sk_check_stream_device(const sk_stream *stream, const sk_device *device)
 {
     if (stream->context->device != device) {
-        return SK_FAIL(SK_BAD_VALUE, "the stream is on device %d, but the operands are on device %d",
+        return SK_FAIL(SK_BAD_VALUE,
+                       "the stream is on device %d, but the operands are on device %d",
                        stream->context->device->ordinal, device->ordinal);
     }
     return SK_OK;

@@ -23,8 +23,9 @@ sk_status sk_target_choose(int capability, sk_target *target)
     }
     free(known);
     if (status == SK_OK && best == 0) {
-        return SK_FAIL(SK_CUDA_FAILED, "%s cannot compile for compute capability %d.%d; an older "
-                                       "CUDA is needed",
+        return SK_FAIL(SK_CUDA_FAILED,
+                       "%s cannot compile for compute capability %d.%d; an older "
+                       "CUDA is needed",
                        sk_shared_path(sk_nvrtc_library.handle), capability / 10, capability % 10);
     }
     /* Machine code where possible: a driver refuses PTX from an NVRTC that is newer than itself. */

@@ -24,9 +24,8 @@ static int64_t size_limit(void)
 /* A folder that others can write to is not used: its entries run as our code. */
 static bool find_folder(char folder[SK_PATH_BYTES])
 {
-    static const char *const places[][2] = {{"SKCUDA_C_CACHE_DIR", ""},
-                                            {"XDG_CACHE_HOME", "skcuda_c"},
-                                            {"HOME", ".cache/skcuda_c"}};
+    static const char *const places[][2] = {
+        {"SKCUDA_C_CACHE_DIR", ""}, {"XDG_CACHE_HOME", "skcuda_c"}, {"HOME", ".cache/skcuda_c"}};
     for (int i = 0; i < SK_COUNT(places) && size_limit() > 0; ++i) {
         const char *parent = sk_environment(places[i][0]);
         if (parent) {

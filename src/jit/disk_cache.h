@@ -7,7 +7,8 @@
 
 bool sk_disk_cache_load(const char *key, sk_image *image);
 
-/* Replaces the entry in one step, then evicts the least recently used ones that exceed the limit. */
+/* Replaces the entry in one step, then evicts the least recently used ones that exceed the limit.
+ */
 void sk_disk_cache_store(const char *key, const sk_image *image);
 
 #endif

@@ -54,7 +54,9 @@ SK_INLINE T::Work sum_lanes(T::Work sum, int lane, int lanes)
     return sum;
 }
 
-extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS) contract(const sk_contract_params p)
+// Left to aim at more than four blocks on a multiprocessor, the assembler spills on Blackwell.
+extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, 4)
+    contract(const sk_contract_params p)
 {
     const int lane = static_cast<int>(threadIdx.x) % p.lanes;
     const long long slice = blockIdx.x % p.slices;

@@ -33,7 +33,10 @@ struct Deal {
     {
         return (i / run * tiles + tile) * run + i % run;
     }
-    static SK_INLINE bool inside(unsigned tile, int i) { return !ragged || index(tile, i) < Extent; }
+    static SK_INLINE bool inside(unsigned tile, int i)
+    {
+        return !ragged || index(tile, i) < Extent;
+    }
     // A tile that hangs over the edge computes on index 0 there, and drops the result.
     static SK_INLINE unsigned clamped(unsigned tile, int i)
     {
@@ -87,18 +90,18 @@ struct Tile {
 // Finds the block's share of each operand. The whole block must call this.
 SK_INLINE void find_sources(const sk_stack_params &p, Source (&sources)[SK_OPERANDS])
 {
-    constexpr int starts[] = {0, PanelA::offsets_needed,
-                              PanelA::offsets_needed + PanelB::offsets_needed,
-                              PanelA::offsets_needed + PanelB::offsets_needed +
-                                  PanelOut::offsets_needed};
+    constexpr int starts[] = {
+        0, PanelA::offsets_needed, PanelA::offsets_needed + PanelB::offsets_needed,
+        PanelA::offsets_needed + PanelB::offsets_needed + PanelOut::offsets_needed};
     __shared__ long long offsets[starts[SK_OPERANDS] + 1];
 
     const long long first = 1LL * blockIdx.x * O::matrices;
-    const int count = static_cast<int>(p.count - first < O::matrices ? p.count - first : O::matrices);
+    const int count =
+        static_cast<int>(p.count - first < O::matrices ? p.count - first : O::matrices);
 #pragma unroll
     for (int i = 0; i < SK_OPERANDS; ++i) {
-        sources[i] = {p.data[i], p.row_strides[i], p.column_strides[i],
-                      first,     count,            offsets + starts[i]};
+        sources[i] = {p.data[i], p.row_strides[i],   p.column_strides[i], first,
+                      count,     offsets + starts[i]};
     }
     if constexpr (starts[SK_OPERANDS] > 0) {
         if (static_cast<int>(threadIdx.x) < count) {
@@ -127,8 +130,10 @@ extern "C" __global__ void __launch_bounds__(O::threads) matmul_stack(const sk_s
     wait_for_copies();
     __syncthreads();
 
-    Tile tile = {threadIdx.x / tiles, threadIdx.x % tiles / Columns::tiles,
-                 threadIdx.x % Columns::tiles, {}};
+    Tile tile = {threadIdx.x / tiles,
+                 threadIdx.x % tiles / Columns::tiles,
+                 threadIdx.x % Columns::tiles,
+                 {}};
     const bool active = static_cast<int>(tile.matrix) < sources[SK_OUT].count;
     if (active) {
         tile.compute(panels.inputs.a, panels.inputs.b);

@@ -10,17 +10,21 @@ struct Offsets {
 SK_INLINE Offsets locate(long long index, const sk_axis *axes, int rank)
 {
     Offsets offsets = {};
-#pragma unroll 1
-    for (int i = 0; i < rank; ++i) {
-        long long position = index;
-        if (i + 1 < rank) { // the last axis takes what is left, with no division
-            index /= axes[i].extent;
-            position -= index * axes[i].extent;
-        }
+    const auto advance = [&](const sk_axis &axis, long long position) {
 #pragma unroll
         for (int operand = 0; operand < SK_OPERANDS; ++operand) {
-            offsets.of[operand] += position * axes[i].strides[operand];
+            offsets.of[operand] += position * axis.strides[operand];
         }
+    };
+    if (rank == 1) { // by far the commonest, and its strides are at a fixed place
+        advance(axes[0], index);
+        return offsets;
+    }
+#pragma unroll 1
+    for (int i = 0; i < rank; ++i) {
+        const long long rest = i + 1 < rank ? index / axes[i].extent : 0;
+        advance(axes[i], index - rest * axes[i].extent);
+        index = rest;
     }
     return offsets;
 }

@@ -5,7 +5,8 @@
 enum {
     BUSY_THREADS = 1 << 18, /* about as many as the largest GPUs hold at once */
     TERMS_PER_LANE = 16,    /* fewer do not pay for the exchange between lanes */
-    TERMS_PER_SLICE = 256   /* for each lane; fewer do not pay for a second launch */
+    TERMS_TO_SLICE = 256,   /* for each lane; fewer do not pay for a second launch */
+    TERMS_PER_SLICE = 32    /* for each lane */
 };
 
 /* Lanes read consecutive terms, and the other threads of a warp consecutive outputs. */
@@ -42,9 +43,9 @@ void sk_contract_make_plan(const sk_contraction *work, bool may_slice, sk_contra
     p->lanes = choose_lanes(work, p->outputs, p->terms);
 
     const int64_t groups = sk_ceil_div(p->outputs, SK_KERNEL_THREADS / p->lanes);
-    const int64_t slices = sk_min(BUSY_THREADS / SK_KERNEL_THREADS / groups,
-                                  p->terms / p->lanes / TERMS_PER_SLICE);
-    p->slices = may_slice && slices > 1 ? (int)slices : 1;
+    const int64_t slices =
+        sk_min(BUSY_THREADS / SK_KERNEL_THREADS / groups, p->terms / p->lanes / TERMS_PER_SLICE);
+    p->slices = may_slice && slices > 1 && p->terms / p->lanes >= TERMS_TO_SLICE ? (int)slices : 1;
     p->slice_terms = sk_ceil_div(p->terms, p->slices);
     plan->blocks = groups * p->slices;
 }

@@ -5,7 +5,7 @@
 
 sk_dtype sk_elementwise_dtype(const sk_elementwise *work)
 {
-    if (work->operation == SK_COPY) {
+    if (!work->b) {
         return work->out ? work->out->dtype : work->a->dtype;
     }
     const sk_dtype dtype = sk_promote(work->a->dtype, work->b->dtype);
@@ -63,7 +63,8 @@ static sk_status launch(sk_stream *stream, const sk_elementwise *work, sk_operan
     sk_axes_collect(&axes, views, work->out->shape.ndim);
     params.rank = sk_axes_export(&axes, params.axes);
     params.count = sk_axes_count(&axes);
-    sk_elementwise_options options = {.typed = sk_typed_options_of(origins, sk_elementwise_dtype(work))};
+    sk_elementwise_options options = {.typed =
+                                          sk_typed_options_of(origins, sk_elementwise_dtype(work))};
     options.operation = (int)work->operation;
 
     if (is_plain_run(&options, &params)) {
@@ -104,7 +105,7 @@ sk_status sk_elementwise_run(sk_stream *stream, const sk_elementwise *work)
     const sk_view *views[SK_OPERANDS] = {NULL, NULL, work->out};
     sk_scratch held[2] = {0};
     sk_status status = SK_OK;
-    for (int i = 0; i < SK_COUNT(inputs) && inputs[i] && status == SK_OK; ++i) {
+    for (int i = 0; i < (work->b ? 2 : 1) && status == SK_OK; ++i) {
         sk_view input = *inputs[i];
         sk_view_broadcast(&input, &work->out->shape);
         held[i].view = input;

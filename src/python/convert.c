@@ -94,7 +94,8 @@ static sk_status raise_axis_error(int64_t axis, int ndim)
 {
     PyObject *exceptions = PyImport_ImportModule("numpy.exceptions");
     PyObject *error =
-        exceptions ? PyObject_CallMethod(exceptions, "AxisError", "Li", (long long)axis, ndim) : NULL;
+        exceptions ? PyObject_CallMethod(exceptions, "AxisError", "Li", (long long)axis, ndim)
+                   : NULL;
     if (error) {
         PyErr_SetObject((PyObject *)Py_TYPE(error), error);
     }

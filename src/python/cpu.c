@@ -18,13 +18,15 @@ static PyObject *call_numpy(const char *function, PyObject *args, PyObject *kwar
 /* The dtype is explicit, because NumPy 1 lets the value of a 0-d array change it. */
 static PyObject *binary(const char *function, PyObject *a, PyObject *b, sk_dtype dtype)
 {
-    return call_numpy(function, Py_BuildValue("NN", a, b),
-                      Py_BuildValue("{sN ss}", "dtype", sk_dtype_to_descr(dtype), "casting", "unsafe"));
+    return call_numpy(
+        function, Py_BuildValue("NN", a, b),
+        Py_BuildValue("{sN ss}", "dtype", sk_dtype_to_descr(dtype), "casting", "unsafe"));
 }
 
 static PyObject *apply_flags(PyObject *values, const sk_view *view)
 {
-    values = view->conjugated ? call_numpy("conjugate", Py_BuildValue("(N)", values), NULL) : values;
+    values =
+        view->conjugated ? call_numpy("conjugate", Py_BuildValue("(N)", values), NULL) : values;
     return view->negated ? call_numpy("negative", Py_BuildValue("(N)", values), NULL) : values;
 }
 
@@ -35,9 +37,9 @@ static PyObject *load(const sk_view *view)
 
 static sk_status store(const sk_view *view, PyObject *values)
 {
-    return sk_discard(call_numpy("copyto",
-                                 Py_BuildValue("NN", sk_view_to_ndarray(view), apply_flags(values, view)),
-                                 Py_BuildValue("{ss}", "casting", "unsafe")));
+    return sk_discard(call_numpy(
+        "copyto", Py_BuildValue("NN", sk_view_to_ndarray(view), apply_flags(values, view)),
+        Py_BuildValue("{ss}", "casting", "unsafe")));
 }
 
 static PyObject *load_input(const sk_elementwise *work, const sk_view *input)
@@ -69,12 +71,11 @@ sk_status sk_cpu_sum(const sk_sum *work)
         }
     }
     const sk_dtype dtype = work->out->dtype == SK_FLOAT16 ? SK_FLOAT32 : work->out->dtype;
-    return store(work->out,
-                 call_numpy("sum",
-                            Py_BuildValue("NNN", load(work->input),
-                                          sk_integers_to_tuple(axes.extents, axes.ndim),
-                                          sk_dtype_to_descr(dtype)),
-                            Py_BuildValue("{sO}", "keepdims", Py_True)));
+    return store(work->out, call_numpy("sum",
+                                       Py_BuildValue("NNN", load(work->input),
+                                                     sk_integers_to_tuple(axes.extents, axes.ndim),
+                                                     sk_dtype_to_descr(dtype)),
+                                       Py_BuildValue("{sO}", "keepdims", Py_True)));
 }
 
 static PyObject *scale(const sk_scalar *factor, PyObject *values, sk_dtype dtype)
@@ -87,7 +88,8 @@ static PyObject *scale(const sk_scalar *factor, PyObject *values, sk_dtype dtype
                                       : PyLong_FromLongLong(factor->integer);
     }
     /* As an array, so that an integer too wide for the dtype wraps. */
-    return binary("multiply", call_numpy("asarray", Py_BuildValue("(N)", number), NULL), values, dtype);
+    return binary("multiply", call_numpy("asarray", Py_BuildValue("(N)", number), NULL), values,
+                  dtype);
 }
 
 sk_status sk_cpu_matmul(const sk_matmul *work)
@@ -98,7 +100,8 @@ sk_status sk_cpu_matmul(const sk_matmul *work)
     if (!scaling.has_alpha && !scaling.has_beta && !sk_view_is_flagged(work->out) &&
         work->out->dtype == dtype) { /* no temporary is needed */
         return sk_discard(call_numpy(
-            "matmul", Py_BuildValue("NNN", load(work->a), load(work->b), sk_view_to_ndarray(work->out)),
+            "matmul",
+            Py_BuildValue("NNN", load(work->a), load(work->b), sk_view_to_ndarray(work->out)),
             NULL));
     }
     PyObject *values = binary("matmul", load(work->a), load(work->b), working);
@@ -108,6 +111,7 @@ sk_status sk_cpu_matmul(const sk_matmul *work)
     if (scaling.has_beta) {
         values = binary("add", values, scale(&scaling.beta, load(work->out), working), working);
     }
-    return store(work->out,
-                 call_numpy("asarray", Py_BuildValue("NN", values, sk_dtype_to_descr(dtype)), NULL));
+    return store(
+        work->out,
+        call_numpy("asarray", Py_BuildValue("NN", values, sk_dtype_to_descr(dtype)), NULL));
 }

@@ -34,10 +34,11 @@ static sk_status read_integer(PyObject *object, sk_factor *factor)
     if (factor->value.imag != 0 || !(real >= -0x1p63 && real <= 0x1p64)) {
         return SK_OK;
     }
-    PyObject *integer = PyIndex_Check(object) && !PyArray_IsScalar(object, Bool) &&
-                                (!PyArray_Check(object) || PyArray_ISINTEGER((PyArrayObject *)object))
-                            ? PyNumber_Index(object)
-                            : PyLong_FromDouble(real);
+    PyObject *integer =
+        PyIndex_Check(object) && !PyArray_IsScalar(object, Bool) &&
+                (!PyArray_Check(object) || PyArray_ISINTEGER((PyArrayObject *)object))
+            ? PyNumber_Index(object)
+            : PyLong_FromDouble(real);
     SK_TRY(sk_made(integer));
     factor->is_integer = PyLong_AsDouble(integer) == real;
     factor->value.integer = (long long)PyLong_AsUnsignedLongLongMask(integer);
@@ -60,7 +61,8 @@ static sk_status read_factor(PyObject *object, const char *name, int usual, sk_f
     }
     PyObject *number = PyObject_CallFunctionObjArgs((PyObject *)&PyComplex_Type, object, NULL);
     SK_TRY(sk_made(number));
-    *factor = (sk_factor){{PyComplex_RealAsDouble(number), PyComplex_ImagAsDouble(number), 0}, false};
+    *factor =
+        (sk_factor){{PyComplex_RealAsDouble(number), PyComplex_ImagAsDouble(number), 0}, false};
     Py_DECREF(number);
     return read_integer(object, factor);
 }

@@ -56,7 +56,8 @@ static int execute(PyObject *module)
 
 static PyModuleDef_Slot slots[] = {{Py_mod_exec, execute}, {0}};
 
-static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "skcuda_c._core", .m_slots = slots};
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "skcuda_c._core",
+                                 .m_slots = slots};
 
 PyMODINIT_FUNC PyInit__core(void)
 {

@@ -60,7 +60,8 @@ static sk_status perform(sk_call *call, const sk_runner *runner, const void *wor
         SK_TRY(prepare(call, &call->slots[i]));
     }
     SK_TRY(runner->on_gpu(call->stream, work));
-    return sk_slot_is_staged(call->output) ? sk_staging_download(call->output, call->stream) : SK_OK;
+    return sk_slot_is_staged(call->output) ? sk_staging_download(call->output, call->stream)
+                                           : SK_OK;
 }
 
 /* Runs after a failure too, since some work may have been queued. Where the order cannot be set up,

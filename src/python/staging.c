@@ -37,7 +37,8 @@ static sk_status copy_on_host(sk_slot *slot, bool gathering)
     PyArrayObject *dense = (PyArrayObject *)slot->gathered;
     PyArrayObject *spread = sk_view_to_ndarray(&distinct);
     SK_TRY(sk_made(spread));
-    const int copied = gathering ? PyArray_CopyInto(dense, spread) : PyArray_CopyInto(spread, dense);
+    const int copied =
+        gathering ? PyArray_CopyInto(dense, spread) : PyArray_CopyInto(spread, dense);
     Py_DECREF(spread);
     return copied < 0 ? SK_RAISED : SK_OK;
 }

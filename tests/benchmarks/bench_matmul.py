@@ -162,7 +162,9 @@ def main():
     installed = [name for name in PEERS if importlib.util.find_spec(name)]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--dtypes", nargs="+", choices=DTYPES, default=DTYPES)
-    parser.add_argument("--sizes", nargs="+", type=int, choices=range(1, 4097), default=SIZES, metavar="N")
+    parser.add_argument(
+        "--sizes", nargs="+", type=int, choices=range(1, 4097), default=SIZES, metavar="N"
+    )
     parser.add_argument("--peers", nargs="*", choices=installed, default=installed)
     parser.add_argument("--json", type=Path, help="also write every time to this file")
     arguments = parser.parse_args()
@@ -173,7 +175,9 @@ def main():
     versions = {name: __import__(name) for name in ("skcuda_c", *arguments.peers)}
     print(f"{sk.Device().name}: copies {bandwidth / 1e12:.2f} TB/s")
     print(", ".join(f"{name} {module.__version__}" for name, module in versions.items()))
-    print("Columns are % of the floor. 'lead' is our speed over the better of CuPy's and PyTorch's.")
+    print(
+        "Columns are % of the floor. 'lead' is our speed over the better of CuPy's and PyTorch's."
+    )
     makers = [ours, *(PEERS[name] for name in arguments.peers)]
     cases = []
     for dtype in arguments.dtypes:

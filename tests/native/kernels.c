@@ -25,7 +25,8 @@ static sk_status compile(const sk_family *family, const void *options)
     FILE *file = fopen(path, "w");
     const bool written = file && fputs(image.bytes, file) != EOF;
     free(image.bytes);
-    return file && fclose(file) == 0 && written ? SK_OK : SK_FAIL(SK_BAD_VALUE, "cannot write %s", path);
+    return file && fclose(file) == 0 && written ? SK_OK
+                                                : SK_FAIL(SK_BAD_VALUE, "cannot write %s", path);
 }
 
 /* Layout 0 is packed. In layout 1, a is misaligned and interleaved, and b is shared. */

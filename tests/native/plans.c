@@ -73,8 +73,9 @@ static int64_t check_panel(const sk_stack_options *o, int access, int pitch, int
 
 #define CHECK_PANEL(o, x, rows, columns, held)                                                     \
     check_panel(o, (o)->x##_access, (o)->x##_pitch, (o)->x##_spacing,                              \
-                (o)->x##_transposed ? (columns) : (rows), (o)->x##_transposed ? (rows) : (columns), \
-                sk_dtypes[(o)->x##_type].size, sk_dtypes[held].size)
+                (o)->x##_transposed ? (columns) : (rows),                                          \
+                (o)->x##_transposed ? (rows) : (columns), sk_dtypes[(o)->x##_type].size,           \
+                sk_dtypes[held].size)
 
 static void check_stack(const sk_stack_options *o)
 {
@@ -104,7 +105,8 @@ static void check_gemm(const sk_product *product, const sk_gemm_plan *plan)
 
 static void check_general(const sk_product *product, int64_t outputs)
 {
-    const sk_contraction work = {.has_b = true, .kept = {1, {{outputs, {0}}}}, .summed = {1, {product->k}}};
+    const sk_contraction work = {
+        .has_b = true, .kept = {1, {{outputs, {0}}}}, .summed = {1, {product->k}}};
     sk_contract_plan plan;
     sk_contract_make_plan(&work, true, &plan);
     const sk_contract_params *p = &plan.params;
@@ -147,7 +149,8 @@ int main(void)
 {
     int seen[SK_ROUTE_GEMM + 1] = {0};
     for (current_case = 0; current_case < CASES; ++current_case) {
-        const int64_t e[] = {random_extent(), random_extent(), random_extent(), random_extent(), random_extent()};
+        const int64_t e[] = {random_extent(), random_extent(), random_extent(), random_extent(),
+                             random_extent()};
         const sk_shape a_shape = {4, {below(3) ? e[0] : 1, below(3) ? e[1] : 1, e[2], e[3]}};
         const sk_shape b_shape = {4, {below(3) ? e[0] : 1, below(3) ? e[1] : 1, e[3], e[4]}};
         const sk_dtype dtype = (sk_dtype)below(SK_DTYPE_COUNT);
@@ -159,7 +162,8 @@ int main(void)
         if (random_view(&a, dtype, a_shape, UINT64_C(2) << 60) &&
             random_view(&b, below(4) ? dtype : below(SK_DTYPE_COUNT), b_shape, UINT64_C(5) << 60) &&
             sk_matmul_check(&call, &result) == SK_OK &&
-            random_view(&out, below(4) ? result.dtype : SK_COMPLEX128, result.shape, UINT64_C(8) << 60)) {
+            random_view(&out, below(4) ? result.dtype : SK_COMPLEX128, result.shape,
+                        UINT64_C(8) << 60)) {
             call.out = &out;
             CHECK(sk_matmul_check(&call, &result) == SK_OK);
             ++seen[check_plan(&call)];

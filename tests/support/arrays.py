@@ -24,7 +24,9 @@ def random(rng, shape, dtype):
         limits = np.iinfo(dtype)
         return np.asarray(rng.integers(limits.min, limits.max, shape, dtype, endpoint=True))
     values = rng.uniform(-1, 1, shape)
-    return np.asarray(values + 1j * rng.uniform(-1, 1, shape) if dtype.kind == "c" else values, dtype)
+    return np.asarray(
+        values + 1j * rng.uniform(-1, 1, shape) if dtype.kind == "c" else values, dtype
+    )
 
 
 class Interface:
@@ -82,9 +84,9 @@ LAYOUTS = {
     "fortran": lambda x: sk.asarray(x.T.copy()).T,
     "transposed": _transposed,
     "batch last": lambda x: _permuted(x, np.roll(range(x.ndim), 2)) if x.ndim else sk.asarray(x),
-    "every other": lambda x: _embedded(
-        x, (*x.shape[:-1], 2 * x.shape[-1]), np.s_[..., ::2]
-    ) if x.ndim else sk.asarray(x),
+    "every other": lambda x: (
+        _embedded(x, (*x.shape[:-1], 2 * x.shape[-1]), np.s_[..., ::2]) if x.ndim else sk.asarray(x)
+    ),
     "padded": lambda x: _embedded(x, [n + 1 for n in x.shape], (*map(slice, x.shape), ...)),
     "reversed": lambda x: _embedded(x, x.shape, (*[np.s_[::-1]] * x.ndim, ...)),
     "offset": _offset,

@@ -110,10 +110,10 @@ sk_status sk_matmul_check(const sk_matmul *call, sk_view *result)
     SK_TRY(sk_check_writable(call->out, "matmul: out"));
     SK_TRY(sk_check_castable(dtype, call->out, "matmul: out"));
     if (!fits(call, result)) {
-        return SK_FAIL(SK_BAD_VALUE, "matmul: out has shape %s, but the product of %s and %s has %s",
-                       sk_shape_format(&call->out->shape).text,
-                       sk_shape_format(&call->a->shape).text, sk_shape_format(&call->b->shape).text,
-                       sk_shape_format(&shape).text);
+        return SK_FAIL(
+            SK_BAD_VALUE, "matmul: out has shape %s, but the product of %s and %s has %s",
+            sk_shape_format(&call->out->shape).text, sk_shape_format(&call->a->shape).text,
+            sk_shape_format(&call->b->shape).text, sk_shape_format(&shape).text);
     }
     return SK_OK;
 }

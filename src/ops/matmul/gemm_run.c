@@ -39,7 +39,9 @@ static sk_status call(cublasHandle_t handle, const sk_product *product, const sk
     const cublasComputeType_t compute =
         product->allow_tf32 ? types[product->dtype].fast_compute : types[product->dtype].compute;
     const factor alpha = factor_of(&product->scaling.alpha, compute);
-    const factor beta = factor_of(&product->scaling.beta, compute);
+    /* cuBLAS takes a negative zero for a factor, and would let a NaN in `out` survive. */
+    const factor beta = product->scaling.has_beta ? factor_of(&product->scaling.beta, compute)
+                                                  : (factor){.wide = {0, 0}};
     const cublasOperation_t *op = plan->operations;
     const int *ld = plan->leading;
     const int m = (int)product->m.extent;
@@ -110,8 +112,9 @@ static sk_status run_with_pointers(sk_stream *stream, cublasHandle_t handle,
             params.data[i] = product->origins[i].data;
             data[i] = (char *)(params.lists + i * params.count);
         }
-        status = sk_launch(stream, &sk_list_family, "", sk_ceil_div(params.count, SK_KERNEL_THREADS),
-                           SK_KERNEL_THREADS, &params);
+        status =
+            sk_launch(stream, &sk_list_family, "", sk_ceil_div(params.count, SK_KERNEL_THREADS),
+                      SK_KERNEL_THREADS, &params);
         if (status == SK_OK) {
             status = call(handle, product, plan, data, (int)params.count);
         }

@@ -5,24 +5,45 @@ enum {
     /* The general kernel does this many multiply-adds in a few launches' time. */
     LITTLE_WORK = 1 << 22,
     OUTPUT_COST = 8, /* of finding and writing an output, in multiply-adds */
-    NARROW = 16      /* cuBLAS's tiles are mostly empty when k and n are no larger */
+
+    /* A tall or wide matrix, times one no larger than this, leaves cuBLAS's tiles mostly empty. */
+    TALL_TIMES = 16,
+    WIDE_TIMES = 8,
+
+    /* Past this many multiply-adds for each element moved, float16 needs cuBLAS's tensor cores. */
+    HALF_INTENSITY = 8
 };
 
-/* cuBLAS multiplies double precision on tensor cores, and wins from smaller sizes on. */
-static int64_t stack_limit(sk_dtype dtype)
+/* The rows of a tall matrix, times a small one, are a stack of products of one row each. Likewise
+ * the columns of a wide one. */
+static void split_if_long(sk_product *product, sk_axis *axis, const sk_axis *other)
 {
-    return dtype == SK_FLOAT64 || dtype == SK_COMPLEX128 ? 24 : SK_STACK_MAX_EXTENT;
+    const bool across_lines = sk_abs(axis->strides[SK_OUT]) > sk_abs(other->strides[SK_OUT]);
+    int64_t limit = across_lines ? TALL_TIMES : WIDE_TIMES;
+    if (product->dtype == SK_FLOAT16) {
+        limit /= 2;
+    } else if (!sk_is_inexact(product->dtype)) {
+        limit = SK_STACK_MAX_EXTENT;
+    }
+    if (axis->extent > SK_STACK_MAX_EXTENT && sk_max(product->k.extent, other->extent) <= limit) {
+        sk_axes_add(&product->batch, *axis);
+        sk_axes_simplify(&product->batch, SK_OUT);
+        axis->extent = 1;
+    }
 }
 
-/* The rows of a tall matrix, times a small one, are a stack of products of one row each. */
-static void split_if_tall(sk_product *product, sk_axis *tall, const sk_axis *other)
+static bool suits_stack_kernel(const sk_product *product)
 {
-    if (tall->extent > stack_limit(product->dtype) && product->k.extent <= NARROW &&
-        other->extent <= NARROW) {
-        sk_axes_add(&product->batch, *tall);
-        sk_axes_simplify(&product->batch, SK_OUT);
-        tall->extent = 1;
+    const int64_t m = product->m.extent;
+    const int64_t k = product->k.extent;
+    const int64_t n = product->n.extent;
+    if (sk_max(k, sk_max(m, n)) > SK_STACK_MAX_EXTENT) {
+        return false;
     }
+    /* cuBLAS gains from a shared matrix only on the right, where the stack is one tall product. */
+    const bool b_moves = !sk_product_is_shared(product, SK_B);
+    return product->dtype != SK_FLOAT16 ||
+           m * k * n <= HALF_INTENSITY * (m * k + b_moves * k * n + m * n);
 }
 
 static void choose_route(sk_matmul_plan *plan)
@@ -40,11 +61,14 @@ static void choose_route(sk_matmul_plan *plan)
         plan->reason = "too little work to be worth a kernel of its own";
         return;
     }
-    split_if_tall(product, &product->m, &product->n);
-    split_if_tall(product, &product->n, &product->m);
-    if (sk_max(k, sk_max(product->m.extent, product->n.extent)) <= stack_limit(product->dtype)) {
+    split_if_long(product, &product->m, &product->n);
+    split_if_long(product, &product->n, &product->m);
+    if (suits_stack_kernel(product)) {
         plan->route = SK_ROUTE_STACK;
         plan->reason = "small matrices are bound by memory, so they get a kernel for their shape";
+    } else if (product->m.extent == 1 && product->n.extent == 1) {
+        plan->route = SK_ROUTE_GENERAL;
+        plan->reason = "dot products are plain sums";
     } else if (sk_gemm_is_possible(product)) {
         plan->route = SK_ROUTE_GEMM;
         plan->reason = "the matrices are large enough for cuBLAS";

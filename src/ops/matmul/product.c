@@ -99,6 +99,15 @@ void sk_product_transpose(sk_product *product)
     }
 }
 
+bool sk_product_is_shared(const sk_product *product, int operand)
+{
+    bool shared = true;
+    for (int i = 0; i < product->batch.rank; ++i) {
+        shared &= product->batch.of[i].strides[operand] == 0;
+    }
+    return shared;
+}
+
 sk_matrix sk_product_matrix(const sk_product *product, int operand)
 {
     const sk_axis *rows = operand == SK_B ? &product->k : &product->m;

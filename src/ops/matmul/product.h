@@ -34,6 +34,9 @@ void sk_product_of(const sk_stacks *stacks, sk_product *product);
 /* The same work as the product of the transposes, in the other order. */
 void sk_product_transpose(sk_product *product);
 
+/* Whether one matrix of this operand serves the whole stack. */
+bool sk_product_is_shared(const sk_product *product, int operand);
+
 typedef struct {
     int64_t rows, columns, row_stride, column_stride;
 } sk_matrix;

@@ -5,10 +5,14 @@
 /* Measured on an H100. */
 enum {
     PANEL_BYTES = 8 << 10, /* of the largest operand, in each block */
+    BROADCAST_USES = 4,    /* every block loads a shared matrix, so it should use it often */
     USUAL_THREADS = 256,
-    FEWEST_THREADS = 128, /* even a block with few tiles has much to copy */
-    WARP = 32
+    FEWEST_THREADS = 64, /* even a block with few tiles has much to copy */
+    FEW_TILES = 2,
+    IDLE_SHARE = 8 /* a block grows while more than this share of its threads has no tile */
 };
+
+enum { WARP = 32, BANK_BYTES = 128 };
 
 /* The options of SK_PANEL_OPTIONS, and what it takes to choose them. */
 typedef struct {
@@ -51,12 +55,8 @@ static panel describe(const sk_product *product, int operand)
     const int64_t element_stride = transposed ? matrix.row_stride : matrix.column_stride;
 
     const sk_axes *batch = &product->batch;
-    bool broadcast = operand != SK_OUT;
-    for (int i = 0; i < batch->rank; ++i) {
-        broadcast &= batch->of[i].strides[operand] == 0;
-    }
     const int64_t matrix_stride = batch->rank ? sk_abs(batch->of[0].strides[operand]) : 0;
-    if (broadcast) {
+    if (operand != SK_OUT && sk_product_is_shared(product, operand)) {
         p.access = SK_BROADCAST;
     } else if (is_packed(product, operand, &p, line_stride, element_stride)) {
         p.access = SK_PACKED;
@@ -68,19 +68,25 @@ static panel describe(const sk_product *product, int operand)
     return p;
 }
 
-/* Lines and matrices that lie an even number of chunks apart fall on the same banks. */
+/* Strides that are multiples of all the banks put every thread on the same ones. */
 static int padded(const panel *p, int elements)
 {
     const int chunk = SK_CHUNK_BYTES / (int)sk_min(p->stored_size, p->held_size);
-    return elements % (2 * chunk) == 0 ? elements + chunk : elements;
+    return elements * p->held_size % BANK_BYTES == 0 && elements % chunk == 0 ? elements + chunk
+                                                                              : elements;
 }
 
-static void pad(panel *p, bool threads_take_lines)
+/* Padding slows asynchronous copies by up to a sixth, which is more than most bank conflicts cost.
+ * So it is kept for products of few tiles, where a warp reads many lines or matrices at once. */
+static void pad(panel *p, int tiles_across, int tiles)
 {
-    p->pitch = threads_take_lines && p->lines > 1 ? padded(p, p->length) : p->length;
+    p->pitch = p->lines > 1 && tiles_across <= FEW_TILES ? padded(p, p->length) : p->length;
     p->spacing = p->lines * p->pitch;
-    /* An interleaved panel is filled one element of each matrix at a time. */
-    p->spacing = p->access == SK_INTERLEAVED ? p->spacing | 1 : padded(p, p->spacing);
+    if (p->access == SK_INTERLEAVED) {
+        p->spacing |= 1; /* it is filled one element of each matrix at a time */
+    } else if (tiles <= FEW_TILES) {
+        p->spacing = padded(p, p->spacing);
+    }
 }
 
 /* The tile, up to `largest`, that covers `extent` in the fewest steps and with the least waste. */
@@ -103,12 +109,19 @@ static bool fits(const panel panels[SK_OPERANDS], int matrices, int tiles)
            sk_max(inputs, panel_bytes(&panels[SK_OUT], matrices)) + offsets <= SK_STACK_MAX_SHARED;
 }
 
+static bool is_wasteful(int tiles)
+{
+    const int64_t threads = sk_round_up(tiles, WARP);
+    return (threads - tiles) * IDLE_SHARE > threads;
+}
+
 /* Each block's share of a packed stack must start on a chunk; a panel for which that would take too
  * many matrices is read element by element. */
 static int choose_matrices(panel panels[SK_OPERANDS], int tiles)
 {
     int multiple = 1;
     int largest = 1;
+    int budget = PANEL_BYTES;
     for (int i = 0; i < SK_OPERANDS; ++i) {
         panel *p = &panels[i];
         int needed = multiple;
@@ -121,12 +134,18 @@ static int choose_matrices(panel panels[SK_OPERANDS], int tiles)
         } else {
             p->access = SK_STRIDED;
         }
-        if (p->access != SK_BROADCAST) {
-            largest = (int)sk_max(largest, (int64_t)p->lines * p->length * p->held_size);
+        const int bytes = p->lines * p->length * p->stored_size;
+        if (p->access == SK_BROADCAST) {
+            budget += BROADCAST_USES * bytes;
+        } else {
+            largest = (int)sk_max(largest, bytes);
         }
     }
-    const int wanted = (int)sk_min(PANEL_BYTES / largest, USUAL_THREADS / tiles);
+    const int wanted = (int)sk_min(budget / largest, USUAL_THREADS / tiles);
     int matrices = (int)sk_max(wanted / multiple, 1) * multiple;
+    while (is_wasteful(matrices * tiles) && (matrices + multiple) * largest <= 2 * budget) {
+        matrices += multiple;
+    }
     while (matrices > multiple && !fits(panels, matrices, tiles)) {
         matrices -= multiple;
     }
@@ -147,15 +166,20 @@ void sk_stack_make_plan(const sk_product *product, sk_stack_options *options)
     options->k = (int)product->k.extent;
     options->n = (int)product->n.extent;
 
+    /* Larger tiles of wide elements take so many registers that too few warps fit. */
+    options->tile_m = tile_for(options->m, sk_dtypes[product->dtype].size <= 4 ? 4 : 2);
+    options->tile_n = tile_for(options->n, 4);
+    const int tiles_m = (int)sk_ceil_div(options->m, options->tile_m);
+    const int tiles_n = (int)sk_ceil_div(options->n, options->tile_n);
+    const int tiles = tiles_m * tiles_n;
+
     panel panels[SK_OPERANDS];
     for (int i = 0; i < SK_OPERANDS; ++i) {
         panels[i] = describe(product, i);
-        pad(&panels[i], i == SK_OUT || panels[i].transposed == (i == SK_B));
+        /* How many tiles share a line, where tiles take different lines at the same time. */
+        const bool lines_are_k = i != SK_OUT && panels[i].transposed == (i == SK_A);
+        pad(&panels[i], lines_are_k ? INT32_MAX : panels[i].transposed ? tiles_m : tiles_n, tiles);
     }
-    options->tile_m = tile_for(options->m, 4);
-    options->tile_n = tile_for(options->n, 4);
-    const int tiles = (int)(sk_ceil_div(options->m, options->tile_m) *
-                            sk_ceil_div(options->n, options->tile_n));
     options->matrices = choose_matrices(panels, tiles);
     options->threads =
         (int)sk_max(sk_round_up((int64_t)options->matrices * tiles, WARP), FEWEST_THREADS);

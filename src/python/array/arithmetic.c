@@ -27,7 +27,8 @@ static sk_status combine(sk_call *call, sk_operation operation, PyObject *a, PyO
     sk_elementwise work = {.operation = operation};
     const sk_dtype ours = sk_view_of(sk_is_array(a) ? a : b)->dtype;
     sk_dtype dtype = ours;
-    const sk_dtype *weak = weak_dtype(sk_is_array(a) ? b : a, ours, operation, &dtype) ? &dtype : NULL;
+    const sk_dtype *weak =
+        weak_dtype(sk_is_array(a) ? b : a, ours, operation, &dtype) ? &dtype : NULL;
     SK_TRY(sk_elementwise_input(call, &work, a, "the left operand", weak, &work.a));
     SK_TRY(sk_elementwise_input(call, &work, b, "the right operand", weak, &work.b));
     if (in_place) {

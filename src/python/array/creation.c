@@ -150,7 +150,8 @@ static PyObject *from_dlpack(PyObject *Py_UNUSED(module), PyObject *object)
     }
     sk_operand operand = {.name = "x"};
     sk_status status = sk_peer_kind(object, &operand.kind);
-    if (status == SK_OK && (operand.kind == SK_TORCH || sk_is_array(object) || PyArray_Check(object))) {
+    if (status == SK_OK &&
+        (operand.kind == SK_TORCH || sk_is_array(object) || PyArray_Check(object))) {
         return sk_asarray(object, NULL, NULL);
     }
     if (status == SK_OK) {
@@ -175,8 +176,9 @@ PyMethodDef sk_creation_functions[] = {
                       "empty(shape, dtype=None)\n--\n\nA new array with arbitrary values."),
     SK_KEYWORD_METHOD("zeros", zeros, "zeros(shape, dtype=None)\n--\n\nA new array of zeros."),
     SK_KEYWORD_METHOD("ones", ones, "ones(shape, dtype=None)\n--\n\nA new array of ones."),
-    SK_KEYWORD_METHOD("full", full,
-                      "full(shape, fill_value, dtype=None)\n--\n\nA new array filled with a value."),
+    SK_KEYWORD_METHOD(
+        "full", full,
+        "full(shape, fill_value, dtype=None)\n--\n\nA new array filled with a value."),
     SK_KEYWORD_METHOD("eye", eye,
                       "eye(N, M=None, k=0, dtype=None)\n--\n\n"
                       "A new N x M matrix with ones on diagonal k and zeros elsewhere."),

@@ -10,8 +10,9 @@ sk_status sk_elementwise_input(sk_call *call, sk_elementwise *work, PyObject *ob
     sk_slot *slot = sk_call_add(call, name, true, false);
     sk_operand *operand = &slot->operand;
     *view = &operand->view;
-    SK_TRY(sk_is_numpy_data(object) && !PyArray_Check(object) ? sk_operand_import_host(operand, object, dtype)
-                                  : sk_operand_import(operand, object, call->stream_argument));
+    SK_TRY(sk_is_numpy_data(object) && !PyArray_Check(object)
+               ? sk_operand_import_host(operand, object, dtype)
+               : sk_operand_import(operand, object, call->stream_argument));
     /* One operand is always a DeviceArray or the output, so there is at most one constant. */
     if (operand->kind == SK_NUMPY && operand->view.shape.ndim == 0) {
         memcpy(work->constant, (void *)operand->view.address, sk_itemsize(&operand->view));

@@ -13,7 +13,8 @@ typedef struct {
 static sk_status upload(sk_stream *stream, const void *work)
 {
     const transfer *t = work;
-    return sk_upload(stream, t->target->address, (void *)t->source->address, sk_view_bytes(t->source));
+    return sk_upload(stream, t->target->address, (void *)t->source->address,
+                     sk_view_bytes(t->source));
 }
 
 static sk_status download(sk_stream *stream, const void *work)
@@ -23,7 +24,8 @@ static sk_status download(sk_stream *stream, const void *work)
     sk_status status = SK_OK;
     if (sk_view_bytes(t->source) > 0 &&
         (!sk_view_is_contiguous(t->source) || sk_view_is_flagged(t->source))) {
-        status = sk_scratch_copy(stream, t->source, t->source->dtype, t->source->shape.ndim, &dense);
+        status =
+            sk_scratch_copy(stream, t->source, t->source->dtype, t->source->shape.ndim, &dense);
     }
     if (status == SK_OK) {
         status = sk_download(stream, (void *)t->target->address, dense.view.address,

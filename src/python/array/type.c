@@ -166,7 +166,8 @@ static PyGetSetDef attributes[] = {
 };
 
 static PyMethodDef methods[] = {
-    {"get", array_get, METH_NOARGS, "get($self, /)\n--\n\nDownload into a new C-ordered NumPy array."},
+    {"get", array_get, METH_NOARGS,
+     "get($self, /)\n--\n\nDownload into a new C-ordered NumPy array."},
     {"item", array_to_item, METH_NOARGS,
      "item($self, /)\n--\n\nDownload the only element, as a Python number."},
     {"copy", sk_array_copy, METH_NOARGS, "copy($self, /)\n--\n\nA C-ordered copy."},
@@ -180,7 +181,8 @@ static PyMethodDef methods[] = {
     {"transpose", sk_array_transpose, METH_VARARGS,
      "transpose($self, /, *axes)\n--\n\nA view with the axes permuted; by default, reversed."},
     {"reshape", sk_array_reshape, METH_VARARGS,
-     "reshape($self, /, *shape)\n--\n\nA view of another shape, or a copy where strides cannot do."},
+     "reshape($self, /, *shape)\n--\n\nA view of another shape, or a copy where strides cannot "
+     "do."},
     {"__copy__", sk_array_copy, METH_NOARGS, NULL},
     {"__deepcopy__", sk_array_copy, METH_O, NULL},
     {"__complex__", array_to_complex, METH_NOARGS, NULL},
@@ -198,7 +200,8 @@ static PyMemberDef members[] = {
 };
 
 static PyType_Slot slots[] = {
-    {Py_tp_doc, "A device buffer, described as NumPy describes one. Make one with asarray or empty."},
+    {Py_tp_doc,
+     "A device buffer, described as NumPy describes one. Make one with asarray or empty."},
     {Py_tp_dealloc, sk_array_dealloc},
     {Py_tp_repr, array_repr},
     {Py_tp_richcompare, refuse_comparison},

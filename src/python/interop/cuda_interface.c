@@ -63,7 +63,8 @@ static sk_status read_view(const reader *r, sk_operand *operand)
                            sk_shape_format(&shape).text, sk_shape_format(&strides).text);
         }
     }
-    SK_TRY(sk_operand_describe(operand, address, dtype, &shape, strided ? strides.extents : NULL, 1));
+    SK_TRY(
+        sk_operand_describe(operand, address, dtype, &shape, strided ? strides.extents : NULL, 1));
     return sk_take_truth(PySequence_GetItem(entry(r, "data"), 1), &operand->view.readonly);
 }
 
@@ -155,8 +156,9 @@ PyObject *sk_array_get_interface(PyObject *self, void *Py_UNUSED(closure))
     PyObject *typestr = PyObject_GetAttrString(descr, "str");
     Py_DECREF(descr);
     return Py_BuildValue(
-        "{sN sN s(KO) sN sN si}", "shape", sk_integers_to_tuple(view->shape.extents, view->shape.ndim),
-        "typestr", typestr, "data", sk_view_bytes(view) ? (unsigned long long)view->address : 0ULL,
+        "{sN sN s(KO) sN sN si}", "shape",
+        sk_integers_to_tuple(view->shape.extents, view->shape.ndim), "typestr", typestr, "data",
+        sk_view_bytes(view) ? (unsigned long long)view->address : 0ULL,
         view->readonly ? Py_True : Py_False, "strides",
         sk_view_is_contiguous(view) ? Py_NewRef(Py_None)
                                     : sk_integers_to_tuple(view->strides, view->shape.ndim),

@@ -40,7 +40,8 @@ static void delete_versioned(dl_versioned *managed)
 /* A consumer renames the capsule when it takes the tensor. */
 static void destroy_capsule(PyObject *capsule)
 {
-    if (PyCapsule_IsValid(capsule, DL_CAPSULE) || PyCapsule_IsValid(capsule, DL_VERSIONED_CAPSULE)) {
+    if (PyCapsule_IsValid(capsule, DL_CAPSULE) ||
+        PyCapsule_IsValid(capsule, DL_VERSIONED_CAPSULE)) {
         parcel *unused = PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule));
         Py_DECREF(unused->array);
         free(unused);
@@ -109,7 +110,8 @@ static sk_status find_consumer(const sk_array *array, PyObject *stream, sk_strea
         SK_TRY(sk_to_integer(stream, "stream", &number));
         SK_TRY(number == -1 ? SK_OK : sk_to_stream_handle(stream, "stream", &handle));
     }
-    return array->device && number != -1 ? sk_stream_borrow(array->device, handle, consumer) : SK_OK;
+    return array->device && number != -1 ? sk_stream_borrow(array->device, handle, consumer)
+                                         : SK_OK;
 }
 
 static sk_status prepare(sk_array *array, PyObject *stream, bool versioned)
@@ -151,7 +153,8 @@ static PyObject *download(PyObject *array)
 }
 
 /* A new reference to the array itself, or to the copy that the consumer asks for. */
-static sk_status choose_array(PyObject *self, PyObject *dl_device, PyObject *copy, PyObject **chosen)
+static sk_status choose_array(PyObject *self, PyObject *dl_device, PyObject *copy,
+                              PyObject **chosen)
 {
     const sk_array *array = (sk_array *)self;
     const sk_shape here = {2, {device_type(array), device_id(array)}};
@@ -192,8 +195,8 @@ PyObject *sk_array_dlpack(PyObject *self, PyObject *args, PyObject *kwargs)
     if (status == SK_OK) {
         status = prepare((sk_array *)array, stream, versioned);
     }
-    PyObject *capsule =
-        status == SK_OK ? make_capsule((sk_array *)array, versioned, array != self) : sk_raise(status);
+    PyObject *capsule = status == SK_OK ? make_capsule((sk_array *)array, versioned, array != self)
+                                        : sk_raise(status);
     Py_XDECREF(array);
     return capsule;
 }

@@ -44,9 +44,10 @@ static sk_status read_tensor(sk_operand *operand, const dl_tensor *tensor)
     sk_dtype dtype = SK_BOOL;
     if (tensor->code >= strlen(DL_KINDS) || tensor->lanes != 1 || tensor->bits % 8 != 0 ||
         !sk_dtype_find(DL_KINDS[tensor->code], tensor->bits / 8, &dtype)) {
-        return SK_FAIL(SK_BAD_TYPE,
-                       "%s has an unsupported dtype (DLPack code %d, %d bits); " SK_SUPPORTED_DTYPES,
-                       operand->name, tensor->code, tensor->bits);
+        return SK_FAIL(
+            SK_BAD_TYPE,
+            "%s has an unsupported dtype (DLPack code %d, %d bits); " SK_SUPPORTED_DTYPES,
+            operand->name, tensor->code, tensor->bits);
     }
     SK_TRY(sk_check_ndim(tensor->ndim));
     if (tensor->ndim > 0 && !tensor->shape) {
@@ -56,8 +57,8 @@ static sk_status read_tensor(sk_operand *operand, const dl_tensor *tensor)
     for (int i = 0; i < shape.ndim; ++i) {
         shape.extents[i] = tensor->shape[i];
     }
-    return sk_operand_describe(operand, (uintptr_t)tensor->data + tensor->byte_offset, dtype, &shape,
-                               tensor->strides, sk_dtypes[dtype].size);
+    return sk_operand_describe(operand, (uintptr_t)tensor->data + tensor->byte_offset, dtype,
+                               &shape, tensor->strides, sk_dtypes[dtype].size);
 }
 
 /* Takes the tensor over: the operand's owner calls its deleter. */
@@ -93,9 +94,9 @@ static PyObject *request_capsule(PyObject *object, const sk_stream *stream)
 {
     PyObject *method = PyObject_GetAttrString(object, "__dlpack__");
     PyObject *none = PyTuple_New(0);
-    PyObject *kwargs = Py_BuildValue("{sN s(ii)}", "stream",
-                                     stream ? PyLong_FromVoidPtr(stream->handle) : Py_NewRef(Py_None),
-                                     "max_version", DL_MAJOR, DL_MINOR);
+    PyObject *kwargs = Py_BuildValue(
+        "{sN s(ii)}", "stream", stream ? PyLong_FromVoidPtr(stream->handle) : Py_NewRef(Py_None),
+        "max_version", DL_MAJOR, DL_MINOR);
     PyObject *capsule = method && none && kwargs ? PyObject_Call(method, none, kwargs) : NULL;
     if (method && none && kwargs && !capsule && PyErr_ExceptionMatches(PyExc_TypeError)) {
         PyErr_Clear();

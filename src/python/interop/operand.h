@@ -12,9 +12,9 @@ typedef struct {
     const char *name; /* for messages */
     sk_view view;
     sk_kind kind;
-    sk_device *device; /* NULL for host memory */
-    PyObject *object;  /* what the caller passed, or gets */
-    PyObject *owner;   /* keeps the memory alive */
+    sk_device *device;  /* NULL for host memory */
+    PyObject *object;   /* what the caller passed, or gets */
+    PyObject *owner;    /* keeps the memory alive */
     uintptr_t producer; /* the stream on which the memory's library works, or 0 if it names none */
 } sk_operand;
 
@@ -28,15 +28,15 @@ static inline bool sk_is_numpy_data(PyObject *object)
 /* Whether an operator should take the object, or leave it to the object's own type. */
 bool sk_is_array_like(PyObject *object);
 
-/* The operand starts all zero but for its name, and must be cleared even on failure. `stream` is the
- * call's argument, on which DLPack producers are asked to order their work. */
+/* The operand starts all zero but for its name, and must be cleared even on failure. `stream` is
+ * the call's argument, on which DLPack producers are asked to order their work. */
 sk_status sk_operand_import(sk_operand *operand, PyObject *object, PyObject *stream);
 
 /* The same for host data alone, which NumPy converts to `dtype` if that is not NULL. */
 sk_status sk_operand_import_host(sk_operand *operand, PyObject *object, const sk_dtype *dtype);
 
-/* Makes the owner a DeviceArray over the same memory, unless it is one. `ready` is a stream that has
- * been ordered after the producer's work, or NULL. */
+/* Makes the owner a DeviceArray over the same memory, unless it is one. `ready` is a stream that
+ * has been ordered after the producer's work, or NULL. */
 sk_status sk_operand_adopt(sk_operand *operand, sk_stream *ready);
 
 /* Makes the owner a DeviceArray that outlasts the call, and whose first use waits for the producer.

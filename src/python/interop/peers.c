@@ -137,8 +137,8 @@ sk_status sk_torch_import(sk_operand *operand, PyObject *tensor)
     SK_TRY(sk_take_integers(PyObject_GetAttrString(tensor, "shape"), "shape", &shape));
     SK_TRY(sk_take_integers(PyObject_CallMethod(tensor, "stride", NULL), "strides", &strides));
     SK_TRY(sk_take_address(PyObject_CallMethod(tensor, "data_ptr", NULL), "data_ptr", &address));
-    SK_TRY(
-        sk_operand_describe(operand, address, dtype, &shape, strides.extents, sk_dtypes[dtype].size));
+    SK_TRY(sk_operand_describe(operand, address, dtype, &shape, strides.extents,
+                               sk_dtypes[dtype].size));
     SK_TRY(sk_take_truth(PyObject_CallMethod(tensor, "is_conj", NULL), &view->conjugated));
     SK_TRY(sk_take_truth(PyObject_CallMethod(tensor, "is_neg", NULL), &view->negated));
     if (!on_gpu) {
@@ -171,8 +171,9 @@ static PyObject *allocate_cupy(PyObject *model, const sk_view *layout)
         Py_XDECREF(device);
         return NULL;
     }
-    PyObject *result = call_with_shape(peers[SK_CUPY].module, "ndarray", &layout->shape,
-                                       Py_BuildValue("{sN}", "dtype", sk_dtype_to_descr(layout->dtype)));
+    PyObject *result =
+        call_with_shape(peers[SK_CUPY].module, "ndarray", &layout->shape,
+                        Py_BuildValue("{sN}", "dtype", sk_dtype_to_descr(layout->dtype)));
     PyObject *type = NULL;
     PyObject *value = NULL;
     PyObject *traceback = NULL;
@@ -190,7 +191,8 @@ static PyObject *allocate_torch(PyObject *model, const sk_view *layout)
         return PyErr_Format(PyExc_TypeError, "this PyTorch has no dtype %s for the result",
                             sk_dtypes[layout->dtype].name);
     }
-    return call_with_shape(model, "new_empty", &layout->shape, Py_BuildValue("{sO}", "dtype", dtype));
+    return call_with_shape(model, "new_empty", &layout->shape,
+                           Py_BuildValue("{sO}", "dtype", dtype));
 }
 
 /* PyTorch's OutOfMemoryError and PyCUDA's MemoryError do not derive from Python's. */

@@ -180,7 +180,8 @@ static PyObject *measure_memory(PyObject *Py_UNUSED(module), PyObject *args)
 
 PyMethodDef sk_device_functions[] = {
     {"is_available", sk_py_is_available, METH_NOARGS,
-     "is_available()\n--\n\nWhether calls run on a GPU. A driver that is present but fails raises."},
+     "is_available()\n--\n\nWhether calls run on a GPU. A driver that is present but fails "
+     "raises."},
     {"synchronize", synchronize, METH_NOARGS,
      "synchronize()\n--\n\nWait for all work on the default device."},
     {"_trim_memory", trim_memory, METH_O, NULL},

@@ -55,7 +55,8 @@ static sk_status record(event_object *self, PyObject *argument)
     sk_context *bound = self->event.context;
     const sk_status status =
         bound && bound != stream->context && sk_context_is_alive(bound)
-            ? SK_FAIL(SK_BAD_VALUE, "the event belongs to another device or context than the stream")
+            ? SK_FAIL(SK_BAD_VALUE,
+                      "the event belongs to another device or context than the stream")
             : sk_event_record(&self->event, stream->context, stream->handle, self->timing);
     sk_stream_release(stream);
     return status;
@@ -112,9 +113,11 @@ static PyMethodDef methods[] = {
                       "Mark the work queued on the stream so far, and return this event."),
     {"synchronize", event_synchronize, METH_NOARGS,
      "synchronize($self, /)\n--\n\nWait for the marked work."},
-    {"query", event_query, METH_NOARGS, "query($self, /)\n--\n\nWhether the marked work has ended."},
+    {"query", event_query, METH_NOARGS,
+     "query($self, /)\n--\n\nWhether the marked work has ended."},
     {"elapsed_ms", event_elapsed, METH_O,
-     "elapsed_ms($self, end, /)\n--\n\nWait for both events; return the milliseconds between them."},
+     "elapsed_ms($self, end, /)\n--\n\nWait for both events; return the milliseconds between "
+     "them."},
     {0},
 };
 
