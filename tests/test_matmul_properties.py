@@ -84,8 +84,8 @@ def test_small_matrices(seed):
     rng = np.random.default_rng([2, seed])
     sizes = rng.integers(1, pick(rng, [4, 9, 32]), 3, endpoint=True)
     dtypes = DTYPES if seed % 2 else BLAS_DTYPES
-    if sizes.min() > 8:  # where float16 may go to cuBLAS
-        dtypes = [dtype for dtype in dtypes if dtype != "float16"]
+    if 1 / (1 / sizes[1] + 1 / sizes[2]) > 8:  # where tensor cores may win
+        dtypes = ["bool", "int8", "uint16", "float32", "complex64"]
     check_random_product(rng, sizes, many(*sizes), dtypes, "specialised")
 
 

@@ -8,11 +8,12 @@ enum {
 
     /* A tall or wide matrix, times one no larger than this, leaves cuBLAS's tiles mostly empty. */
     TALL_TIMES = 16,
-    WIDE_TIMES = 8,
-
-    /* Past this many multiply-adds for each element moved, float16 needs cuBLAS's tensor cores. */
-    HALF_INTENSITY = 8
+    WIDE_TIMES = 8
 };
+
+/* Past this many multiply-adds for each element moved, cuBLAS wins by its tensor cores. */
+static const int tensor_core_intensity[SK_DTYPE_COUNT] = {
+    [SK_FLOAT16] = 8, [SK_FLOAT64] = 12, [SK_COMPLEX128] = 12};
 
 /* The rows of a tall matrix, times a small one, are a stack of products of one row each. Likewise
  * the columns of a wide one. */
@@ -41,9 +42,9 @@ static bool suits_stack_kernel(const sk_product *product)
         return false;
     }
     /* cuBLAS gains from a shared matrix only on the right, where the stack is one tall product. */
-    const bool b_moves = !sk_product_is_shared(product, SK_B);
-    return product->dtype != SK_FLOAT16 ||
-           m * k * n <= HALF_INTENSITY * (m * k + b_moves * k * n + m * n);
+    const int64_t moved = m * k + (sk_product_is_shared(product, SK_B) ? 0 : k * n) + m * n;
+    const int limit = tensor_core_intensity[product->dtype];
+    return limit == 0 || m * k * n <= limit * moved;
 }
 
 static void choose_route(sk_matmul_plan *plan)

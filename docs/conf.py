@@ -1,0 +1,2 @@
+project = "skcuda_c"
+default_role = "literal"
