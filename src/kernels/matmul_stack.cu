@@ -117,7 +117,9 @@ SK_INLINE void find_sources(const sk_stack_params &p, Source (&sources)[SK_OPERA
     }
 }
 
-extern "C" __global__ void __launch_bounds__(O::threads) matmul_stack(const sk_stack_params p)
+// This allows 128 registers. Given no count of blocks, the assembler spills to fit one more.
+extern "C" __global__ void __launch_bounds__(O::threads, 512 / O::threads)
+    matmul_stack(const sk_stack_params p)
 {
     constexpr unsigned tiles = Rows::tiles * Columns::tiles;
     static_assert(O::matrices * tiles <= O::threads, "each tile needs a thread");
