@@ -8,6 +8,8 @@ import numpy
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
+WINDOWS = sys.platform == "win32"
+OTHER_PLATFORM = "platform_linux.c" if WINDOWS else "platform_windows.c"
 GENERATORS = ["src/api/generate.py", "src/kernels/embed.py"]
 
 
@@ -28,14 +30,14 @@ class GenerateAndBuild(build_ext):
 
 core = Extension(
     "skcuda_c._core",
-    sources=sorted(map(str, Path("src").rglob("*.c"))),
+    sources=sorted(str(path) for path in Path("src").rglob("*.c") if path.name != OTHER_PLATFORM),
     include_dirs=["src"],
     define_macros=[("Py_LIMITED_API", "0x030B0000")],
     extra_compile_args=[
         *("-std=c11", "-O2", "-Wall", "-Wextra", "-fvisibility=hidden"),
         *("-isystem", numpy.get_include()),
     ],
-    libraries=["dl", "pthread"],
+    libraries=[] if WINDOWS else ["dl", "pthread"],
     py_limited_api=True,
 )
 

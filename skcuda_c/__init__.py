@@ -1,6 +1,8 @@
 """Stacks of matrices on any CUDA GPU, with NumPy's rules. Importing touches no CUDA library."""
 
+import importlib as _importlib
 import importlib.util as _util
+import typing as _typing
 
 if _util.find_spec("skcuda_c._core") is None:
     raise ImportError(
@@ -32,6 +34,19 @@ from skcuda_c._core import (
 )
 from skcuda_c._explain import Explanation, explain
 
+if _typing.TYPE_CHECKING:
+    from skcuda_c import arch, jit, loader
+else:
+    # Imported on first use, to keep `import skcuda_c` quick.
+    def __getattr__(name: str) -> object:
+        if name in __all__:
+            return _importlib.import_module(f"{__name__}.{name}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
+
 __version__ = "0.1.0"
 
 __all__ = [
@@ -43,6 +58,7 @@ __all__ = [
     "LibraryNotFound",
     "NoGpuWarning",
     "Stream",
+    "arch",
     "asarray",
     "asnumpy",
     "broadcast_to",
@@ -52,6 +68,8 @@ __all__ = [
     "from_dlpack",
     "full",
     "is_available",
+    "jit",
+    "loader",
     "matmul",
     "memory",
     "ones",

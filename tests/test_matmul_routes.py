@@ -113,7 +113,7 @@ def test_pointer_arrays_in_several_calls():
 def test_a_loop_over_shapes_compiles_once():
     x = sk.ones((7, 30, 30), "float32")
     x @ x
-    before = devices.calls("nvrtcCompileProgram"), devices.calls("cuModuleLoadData")
+    before = devices.calls("nvrtcCompileProgram"), devices.calls("cuModuleLoadDataEx")
     for size in range(1, 30):
         assert (x[:, :size, :size] @ x[:, :size, ::-2])[0, 0, 0].item() == size
-    assert (devices.calls("nvrtcCompileProgram"), devices.calls("cuModuleLoadData")) == before
+    assert (devices.calls("nvrtcCompileProgram"), devices.calls("cuModuleLoadDataEx")) == before

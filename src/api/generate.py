@@ -2,7 +2,9 @@
 
 A description has one statement a line; an indented line continues the one before::
 
-    header cuda.h                        the vendor's header, which only the proof includes
+    header cuda.h ...                    the vendor's headers, which only the proof includes
+    uses cudart                          another description, whose types this one needs
+    opaque cufftDoubleComplex            a type that is only pointed to
     handle CUstream CUstream_st          a pointer to an opaque struct
     alias CUdevice int
     enum CUresult CUDA_SUCCESS=0 ...     only the constants in use
@@ -54,7 +56,9 @@ class Function:
 @dataclass
 class Library:
     name: str
-    header: str = ""
+    headers: list[str] = field(default_factory=list)
+    uses: list[str] = field(default_factory=list)
+    opaques: list[str] = field(default_factory=list)
     aliases: dict[str, str] = field(default_factory=dict)
     enums: dict[str, list[str]] = field(default_factory=dict)
     structs: dict[str, list[str]] = field(default_factory=dict)
@@ -67,8 +71,12 @@ def parse(name: str, text: str) -> Library:
         match statement.split(maxsplit=2):
             case []:
                 pass
-            case ["header", header]:
-                library.header = header
+            case ["header", *_]:
+                library.headers = statement.split()[1:]
+            case ["uses", other]:
+                library.uses.append(other)
+            case ["opaque", opaque]:
+                library.opaques.append(opaque)
             case ["handle", alias, tag]:
                 library.aliases[alias] = f"struct {tag} *"
             case ["alias", alias, meaning]:
@@ -91,15 +99,18 @@ def struct_definition(name: str, members: list[str]) -> str:
 def header(library: Library) -> list[str]:
     """The types, and for each function a caller that looks its symbol up on first use."""
     lines = ["#pragma once", '#include "loader/library.h"']
+    lines += [f'#include "sk_{other}.h"' for other in library.uses]
+    lines += [f"typedef struct {opaque} {opaque};" for opaque in library.opaques]
     lines += [f"typedef {meaning} {alias};" for alias, meaning in library.aliases.items()]
     lines += [f"typedef enum {{ {', '.join(c)} }} {name};" for name, c in library.enums.items()]
     lines += [struct_definition(name, members) for name, members in library.structs.items()]
-    lines += [f"extern sk_library sk_{library.name}_library;"]
+    symbols = f"sk_{library.name}_symbols"
+    lines += [f"extern sk_symbol {symbols}[];"]
     for index, function in enumerate(library.functions):
         missing = '"unknown"' if "*" in function.result else "SK_MISSING_SYMBOL"
         lines += [
             f"static inline {function.result}{function.name}({function.parameters}) {{",
-            f"    void *entry = sk_library_symbol(&sk_{library.name}_library, {index});",
+            f"    void *entry = sk_library_symbol(SK_LIB_{library.name.upper()}, &{symbols}[{index}]);",
             f"    return entry ? (({function.pointer_type})entry)({function.arguments})",
             f"                 : ({function.result}){missing};",
             "}",
@@ -110,17 +121,15 @@ def header(library: Library) -> list[str]:
 def table(library: Library) -> list[str]:
     return [
         f'#include "sk_{library.name}.h"',
-        "static sk_symbol symbols[] = {",
+        f"sk_symbol sk_{library.name}_symbols[] = {{",
         *(f'    {{.name = "{function.symbol}"}},' for function in library.functions),
         "};",
-        f"sk_library sk_{library.name}_library =",
-        f"    {{symbols, {len(library.functions)}, SK_MUTEX_INIT, NULL}};",
     ]
 
 
 def proof(library: Library) -> list[str]:
     """C that compiles only if the description agrees with the vendor's header."""
-    lines = [f"#include <{library.header}>", "#include <stddef.h>"]
+    lines = [f"#include <{name}>" for name in ("stddef.h", *library.headers)]
     lines += ["#define QUOTE(name) #name", "#define SYMBOL(name) QUOTE(name)"]
     claims = [f"_Generic(({a})0, {m}: 1, default: 0)" for a, m in library.aliases.items()]
     for name, constants in library.enums.items():

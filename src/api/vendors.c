@@ -1,60 +1,86 @@
 #include "api/vendors.h"
 
+#include "sk_cublasLt.h"
+#include "sk_cufft.h"
+#include "sk_cusolver.h"
+#include "sk_cusparse.h"
+#include "sk_nvJitLink.h"
+
 #include <string.h>
 
-sk_status sk_driver_open(void)
+/* Adds the library's words for a status, where it has any. Returns whether memory ran out. */
+static bool describe(sk_library_id library, int result, char *text, size_t capacity)
 {
-    return sk_library_open_driver(&sk_driver_library);
+    const char *name = NULL;
+    const char *meaning = NULL;
+    switch (library) {
+    case SK_LIB_DRIVER:
+        if (cuGetErrorName(result, &name) == CUDA_SUCCESS &&
+            cuGetErrorString(result, &meaning) == CUDA_SUCCESS) {
+            sk_append(text, capacity, ": %s (%s)", name, meaning);
+        }
+        return result == CUDA_ERROR_OUT_OF_MEMORY;
+    case SK_LIB_NVRTC:
+        sk_append(text, capacity, ": %s", nvrtcGetErrorString(result));
+        return result == NVRTC_ERROR_OUT_OF_MEMORY;
+    case SK_LIB_CUBLAS:
+        sk_append(text, capacity, ": %s", cublasGetStatusName(result));
+        return result == CUBLAS_STATUS_ALLOC_FAILED;
+    case SK_LIB_CUDART:
+        sk_append(text, capacity, ": %s", cudaGetErrorName(result));
+        return false;
+    default:
+        return false;
+    }
 }
 
-sk_status sk_nvrtc_open(int newest_major)
+sk_status sk_vendor_failure(sk_library_id library, int result, const char *call)
 {
-    const sk_wanted wanted = {"nvrtc", "nvrtc-builtins", ".2", newest_major};
-    return sk_library_open(&sk_nvrtc_library, &wanted);
-}
-
-sk_status sk_cublas_open(int newest_major)
-{
-    const sk_wanted wanted = {"cublas", "cublasLt", "", newest_major};
-    return sk_library_open(&sk_cublas_library, &wanted);
-}
-
-/* `call` is the source text of the call. */
-static sk_status failure(int result, bool out_of_memory, const char *call, const char *reason)
-{
-    return SK_FAIL(out_of_memory ? SK_NO_MEMORY : SK_CUDA_FAILED, "%.*s failed with status %d: %s",
+    if (result == SK_MISSING_SYMBOL) {
+        return SK_CUDA_FAILED; /* the lookup has left its message */
+    }
+    char reason[256] = "";
+    const bool out_of_memory = describe(library, result, reason, sizeof reason);
+    return SK_FAIL(out_of_memory ? SK_NO_MEMORY : SK_CUDA_FAILED, "%.*s failed with status %d%s",
                    (int)strcspn(call, "("), call, result, reason);
 }
 
-/* For a missing symbol, each of these leaves the message of the lookup in place. */
+#define PROPERTIES(get, version)                                                                   \
+    (!get(MAJOR_VERSION, &(version)->major) && !get(MINOR_VERSION, &(version)->minor))
 
-sk_status sk_driver_failure(CUresult result, const char *call)
+static bool ask_version(sk_library_id library, sk_version *version)
 {
-    if ((int)result == SK_MISSING_SYMBOL) {
-        return SK_CUDA_FAILED;
+    int number = 0;
+    switch (library) {
+    case SK_LIB_CUBLAS:
+        return PROPERTIES(cublasGetProperty, version);
+    case SK_LIB_CUBLASLT:
+        return PROPERTIES(cublasLtGetProperty, version);
+    case SK_LIB_CUSOLVER:
+        return PROPERTIES(cusolverGetProperty, version);
+    case SK_LIB_CUSPARSE:
+        return PROPERTIES(cusparseGetProperty, version);
+    case SK_LIB_CUFFT:
+        return PROPERTIES(cufftGetProperty, version);
+    case SK_LIB_NVRTC:
+        return !nvrtcVersion(&version->major, &version->minor);
+    case SK_LIB_NVJITLINK:
+        return !nvJitLinkVersion((unsigned *)&version->major, (unsigned *)&version->minor);
+    case SK_LIB_CUDART: /* up to 11.8 this needs a driver */
+        cudaRuntimeGetVersion(&number);
+        break;
+    case SK_LIB_DRIVER:
+        cuDriverGetVersion(&number);
+        break;
+    default:
+        break;
     }
-    char reason[256] = "unknown";
-    const char *name = NULL;
-    const char *meaning = NULL;
-    if (cuGetErrorName(result, &name) == CUDA_SUCCESS &&
-        cuGetErrorString(result, &meaning) == CUDA_SUCCESS) {
-        snprintf(reason, sizeof reason, "%s (%s)", name, meaning);
-    }
-    return failure((int)result, result == CUDA_ERROR_OUT_OF_MEMORY, call, reason);
+    *version = sk_version_decode(number);
+    return number != 0;
 }
 
-sk_status sk_nvrtc_failure(nvrtcResult result, const char *call)
+sk_version sk_vendor_version(sk_library_id library)
 {
-    return (int)result == SK_MISSING_SYMBOL
-               ? SK_CUDA_FAILED
-               : failure((int)result, result == NVRTC_ERROR_OUT_OF_MEMORY, call,
-                         nvrtcGetErrorString(result));
-}
-
-sk_status sk_cublas_failure(cublasStatus_t result, const char *call)
-{
-    return (int)result == SK_MISSING_SYMBOL
-               ? SK_CUDA_FAILED
-               : failure((int)result, result == CUBLAS_STATUS_ALLOC_FAILED, call,
-                         cublasGetStatusName(result));
+    sk_version version;
+    return ask_version(library, &version) ? version : sk_library_get(library)->presumed_version;
 }

@@ -16,9 +16,11 @@ typedef enum {
     SK_RAISED /* the layer above has reported the error in its own way */
 } sk_status;
 
-enum { SK_MESSAGE_BYTES = 4096 };
+enum { SK_MESSAGE_BYTES = 8192 };
 
-#ifdef __GNUC__
+#if defined(__MINGW32__) && !defined(__clang__) /* whose own printf is C99's */
+#define SK_PRINTF(format_at) __attribute__((format(gnu_printf, format_at, (format_at) + 1)))
+#elif defined(__GNUC__)
 #define SK_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 #else
 #define SK_PRINTF(format_at)

@@ -1,62 +1,76 @@
-/* All that the C layers ask of the operating system. */
+/* All that the C layers ask of the operating system. Text is in the file system's encoding on
+ * Linux, and in UTF-8 on Windows. Paths that come back are separated by '/' on both. */
 #ifndef SK_CORE_PLATFORM_H
 #define SK_CORE_PLATFORM_H
 
 #include "core/error.h"
+#include "core/string_list.h"
 
-#include <pthread.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 
 enum { SK_PATH_BYTES = 4096 };
 
-/* No code waits for Python's GIL while it holds one of these. */
+/* No code waits for Python's GIL while it holds a mutex. */
+#ifdef _WIN32
+#define SK_ON_WINDOWS true
+typedef void *sk_mutex; /* an SRWLOCK */
+#define SK_MUTEX_INIT NULL
+#else
+#include <pthread.h>
+#define SK_ON_WINDOWS false
 typedef pthread_mutex_t sk_mutex;
 #define SK_MUTEX_INIT PTHREAD_MUTEX_INITIALIZER
+#endif
 
-static inline void sk_lock(sk_mutex *mutex)
-{
-    pthread_mutex_lock(mutex);
-}
-
-static inline void sk_unlock(sk_mutex *mutex)
-{
-    pthread_mutex_unlock(mutex);
-}
+void sk_lock(sk_mutex *mutex);
+void sk_unlock(sk_mutex *mutex);
 
 /* sk_has_forked() is true in every process forked after sk_watch_forks(). */
 void sk_watch_forks(void);
 bool sk_has_forked(void);
 
-/* NULL if the variable is unset or empty. */
+/* NULL if the variable is unset or empty. Use it before anything can change the environment. */
 const char *sk_environment(const char *name);
 
 /* NULL, with the system's reason in sk_message(), on failure. Libraries are never closed. */
-void *sk_shared_open(const char *path_or_name);
-
-/* The copy that the process has loaded under this name, or NULL. */
-void *sk_shared_find(const char *name);
-const char *sk_shared_path(void *library);
+void *sk_shared_open(const char *path);
 void *sk_shared_symbol(void *library, const char *name);
 
-/* False if the result does not fit. */
-bool sk_path_join(char path[SK_PATH_BYTES], const char *folder, const char *name);
+/* Adds the path of each library that the process has loaded. */
+void sk_shared_list_loaded(sk_strings *paths);
+
+/* Adds the folders that the system searches for a library, in its order. Of those that it knows
+ * only through its cache, only the ones with a name that is `wanted`. */
+void sk_shared_list_folders(sk_strings *folders, bool (*wanted)(const char *name));
 
 /* Calls `visit` with each name in the folder. False if it cannot be read. */
 bool sk_folder_list(const char *folder, void (*visit)(const char *name, void *state), void *state);
 
-/* Makes the folder and its parents. True if it then exists, and only this user can write to it. */
-bool sk_folder_make_private(const char *folder);
+/* False unless the folder now exists. A new one is for this user alone. */
+bool sk_folder_make(const char *folder);
+
+/* Whether no other user can write to it. */
+bool sk_folder_is_private(const char *folder);
+
+/* The absolute path with no links. False if nothing is there. */
+bool sk_path_resolve(const char *path, char resolved[SK_PATH_BYTES]);
 
 typedef struct {
     int64_t bytes;
-    int64_t modified_ns;
+    int64_t modified; /* larger is later */
 } sk_file_info;
 
 /* False unless the path names a regular file. */
 bool sk_file_stat(const char *path, sk_file_info *info);
 void sk_file_touch(const char *path);
+void sk_file_remove(const char *path);
+
+/* Readers see the old file or the new, never a mixture. */
+bool sk_file_replace(const char *source, const char *target);
+
+/* For reading. */
+FILE *sk_file_open(const char *path);
 
 /* Creates a file that nobody else has opened. The path ends in XXXXXX, which is replaced. */
 FILE *sk_file_create_unique(char *path);

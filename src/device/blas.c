@@ -2,9 +2,8 @@
 
 #include <stdlib.h>
 
-static sk_status create(const sk_device *device, sk_blas **created)
+static sk_status create(sk_blas **created)
 {
-    SK_TRY(sk_cublas_open(device->newest_cuda));
     cublasHandle_t handle = NULL;
     SK_TRY(SK_CUBLAS(cublasCreate(&handle)));
     /* Otherwise partial sums of float16 products may be added in float16. */
@@ -32,14 +31,15 @@ static sk_status bind(sk_blas *blas, sk_stream *stream)
 
 sk_status sk_blas_take(sk_stream *stream, sk_blas **blas)
 {
+    SK_TRY(sk_library_require(SK_LIB_CUBLAS));
     sk_context *context = stream->context;
     sk_lock(&context->mutex);
     *blas = context->idle_blas;
     context->idle_blas = *blas ? (*blas)->next : NULL;
     sk_unlock(&context->mutex);
-    if (!*blas && create(context->device, blas) != SK_OK) {
+    if (!*blas && create(blas) != SK_OK) {
         SK_TRY(sk_pool_trim(context->device)); /* lack of memory has several statuses here */
-        SK_TRY(create(context->device, blas));
+        SK_TRY(create(blas));
     }
     const sk_status status = bind(*blas, stream);
     if (status != SK_OK) {

@@ -12,7 +12,9 @@ bool sk_context_is_alive(sk_context *context)
     if (context->dead || sk_has_forked()) {
         return false;
     }
-    if (sk_address_lookup(context->sentinel).allocation_id == context->sentinel_id) {
+    /* A faulted context must go on reporting its fault, and not pass for finished. */
+    const sk_address_info info = sk_address_lookup(context->sentinel);
+    if (info.unanswered || info.allocation_id == context->sentinel_id) {
         return true;
     }
     if (!atomic_exchange(&context->dead, true)) {

@@ -2,6 +2,7 @@
 
 #include "core/integers.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 static sk_mutex start_mutex = SK_MUTEX_INIT;
@@ -26,25 +27,20 @@ static sk_status describe(sk_device *device, int ordinal)
     /* A driver that does not know this attribute has no pools. */
     cuDeviceGetAttribute(&pools, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, handle);
     device->supports_pools = pools;
-
-    int version = 0;
-    SK_TRY(SK_DRIVER(cuDriverGetVersion(&version)));
-    /* Drivers for CUDA 13 still run GPUs before Turing, but its libraries do not. */
-    device->newest_cuda = (int)sk_min(version / 1000, device->capability < 75 ? 12 : INT32_MAX);
     return SK_OK;
 }
 
 static sk_status start_locked(void)
 {
-    SK_TRY(sk_driver_open());
+    SK_TRY(sk_library_open(SK_LIB_DRIVER, (sk_hardware){0}));
     const CUresult result = cuInit(0);
     if (result == CUDA_ERROR_STUB_LIBRARY) {
         return SK_FAIL(SK_NO_DEVICE, "%s is a stub, not an NVIDIA driver",
-                       sk_shared_path(sk_driver_library.handle));
+                       sk_library_get(SK_LIB_DRIVER)->path);
     }
     int count = 0;
     if (result != CUDA_ERROR_NO_DEVICE) {
-        SK_TRY(sk_driver_check(result, "cuInit"));
+        SK_TRY(sk_vendor_check(SK_LIB_DRIVER, (int)result, "cuInit"));
         SK_TRY(SK_DRIVER(cuDeviceGetCount(&count)));
     }
     if (count == 0) {
@@ -81,13 +77,13 @@ sk_status sk_device_count(int *count)
     return SK_OK;
 }
 
-sk_status sk_device_get(long ordinal, sk_device **device)
+sk_status sk_device_get(int64_t ordinal, sk_device **device)
 {
     int count = 0;
     SK_TRY(sk_device_count(&count));
     if (ordinal < 0 || ordinal >= count) {
-        return SK_FAIL(SK_BAD_VALUE, "there is no device %ld; the devices are 0 to %d", ordinal,
-                       count - 1);
+        return SK_FAIL(SK_BAD_VALUE, "there is no device %" PRId64 "; the devices are 0 to %d",
+                       ordinal, count - 1);
     }
     *device = &devices[ordinal];
     return SK_OK;
@@ -107,6 +103,26 @@ sk_status sk_device_current(sk_device **device)
     return SK_OK;
 }
 
+sk_hardware sk_hardware_describe(void)
+{
+    sk_hardware hardware = {0};
+    int count = 0;
+    sk_device_count(&count);
+    for (int i = 0; i < count; ++i) {
+        hardware.capability =
+            (int)sk_min(devices[i].capability, i ? hardware.capability : INT32_MAX);
+    }
+    if (sk_library_get(SK_LIB_DRIVER)) {
+        hardware.driver = sk_vendor_version(SK_LIB_DRIVER);
+    }
+    return hardware;
+}
+
+sk_status sk_library_require(sk_library_id library)
+{
+    return sk_library_get(library) ? SK_OK : sk_library_open(library, sk_hardware_describe());
+}
+
 sk_address_info sk_address_lookup(uintptr_t address)
 {
     CUpointer_attribute wanted[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
@@ -114,8 +130,12 @@ sk_address_info sk_address_lookup(uintptr_t address)
                                     CU_POINTER_ATTRIBUTE_BUFFER_ID};
     sk_address_info info = {0};
     void *answers[] = {&info.type, &info.ordinal, &info.allocation_id};
-    if (cuPointerGetAttributes(SK_COUNT(wanted), wanted, answers, address) != CUDA_SUCCESS) {
-        info = (sk_address_info){0};
+    const CUresult result = cuPointerGetAttributes(SK_COUNT(wanted), wanted, answers, address);
+    if (result != CUDA_SUCCESS) {
+        info = (sk_address_info){.unanswered = result != CUDA_ERROR_INVALID_VALUE &&
+                                               result != CUDA_ERROR_INVALID_CONTEXT &&
+                                               result != CUDA_ERROR_CONTEXT_IS_DESTROYED &&
+                                               result != CUDA_ERROR_DEINITIALIZED};
     }
     return info;
 }

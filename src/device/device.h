@@ -15,23 +15,28 @@ typedef struct {
     int capability; /* 90 for compute capability 9.0 */
     size_t memory;
     bool supports_pools;
-    int newest_cuda;             /* the last major release whose libraries run here */
     sk_context *_Atomic primary; /* context.c's */
     sk_pool *_Atomic pool;       /* pool.c's */
 } sk_device;
 
 /* Starts the driver if need be. SK_NO_DEVICE if there is no driver, or it sees no GPU. */
 sk_status sk_device_count(int *count);
-sk_status sk_device_get(long ordinal, sk_device **device);
+sk_status sk_device_get(int64_t ordinal, sk_device **device);
 
 /* The device of the calling thread's current context, else the first. */
 sk_status sk_device_current(sk_device **device);
+
+/* Opens a library of an installation that suits the driver and the GPUs. With no driver, or one
+ * that fails, any installation does. */
+sk_status sk_library_require(sk_library_id library);
+sk_hardware sk_hardware_describe(void);
 
 /* What the driver knows of an address. `type` is 0 if it knows nothing. */
 typedef struct {
     unsigned type;
     int ordinal;
     unsigned long long allocation_id;
+    bool unanswered; /* the driver reported a fault of earlier work instead */
 } sk_address_info;
 
 sk_address_info sk_address_lookup(uintptr_t address);

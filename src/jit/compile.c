@@ -1,114 +1,95 @@
 #include "jit/compile.h"
 
 #include "api/vendors.h"
-#include "core/dtype.h"
-#include "core/integers.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-#define DIALECT "-std=c++17"
+#define TARGET_VARIABLE "SKCUDA_C_JIT_TARGET"
 
-sk_status sk_target_choose(int capability, sk_target *target)
+sk_status sk_target_choose(int capability, sk_arch *target)
 {
+    const char *forced = sk_environment(TARGET_VARIABLE);
+    if (forced) {
+        return sk_arch_parse(forced, target) == SK_OK && sk_arch_check_target(*target) == SK_OK
+                   ? SK_OK
+                   : SK_FAIL(SK_BAD_VALUE, TARGET_VARIABLE ": %s", sk_message());
+    }
+    /* NVRTC's own list is right for releases that the table does not know. It came with 11.2. */
+    enum { MOST_CAPABILITIES = 256 };
+    int capabilities[MOST_CAPABILITIES];
     int count = 0;
-    SK_TRY(SK_NVRTC(nvrtcGetNumSupportedArchs(&count)));
-    int *known = calloc(count + 1, sizeof *known);
-    if (!known) {
-        return SK_OUT_OF_HOST_MEMORY();
+    sk_compiler nvrtc = {.version = sk_vendor_version(SK_LIB_NVRTC)};
+    if (nvrtcGetNumSupportedArchs(&count) == NVRTC_SUCCESS && count <= MOST_CAPABILITIES &&
+        nvrtcGetSupportedArchs(capabilities) == NVRTC_SUCCESS) {
+        nvrtc.capabilities = capabilities;
+        nvrtc.count = count;
     }
-    const sk_status status = SK_NVRTC(nvrtcGetSupportedArchs(known));
-    int best = 0;
-    for (int i = 0; i < count; ++i) {
-        best = known[i] <= capability && known[i] > best ? known[i] : best;
-    }
-    free(known);
-    if (status == SK_OK && best == 0) {
-        return SK_FAIL(SK_CUDA_FAILED,
-                       "%s cannot compile for compute capability %d.%d; an older "
-                       "CUDA is needed",
-                       sk_shared_path(sk_nvrtc_library.handle), capability / 10, capability % 10);
-    }
-    /* Machine code where possible: a driver refuses PTX from an NVRTC that is newer than itself. */
-    *target = (sk_target){best, best != capability};
-    return status;
+    const sk_arch gpu = {.capability = capability};
+    return sk_arch_choose(gpu, &nvrtc, sk_vendor_version(SK_LIB_DRIVER), target) == SK_OK
+               ? SK_OK
+               : SK_FAIL(SK_CUDA_FAILED, "%s (%s)", sk_message(),
+                         sk_library_get(SK_LIB_NVRTC)->path);
 }
 
-static const char *target_prefix(sk_target target)
-{
-    return target.ptx ? "compute" : "sm";
-}
-
-sk_status sk_recipe_write(const sk_family *family, const int *values, sk_target target,
-                          sk_recipe *recipe)
-{
-    int major = 0;
-    int minor = 0;
-    SK_TRY(SK_NVRTC(nvrtcVersion(&major, &minor)));
-    *recipe = (sk_recipe){family, target, ""};
-    char *text = recipe->text;
-    sk_append(text, SK_RECIPE_BYTES,
-              "// NVRTC %d.%d " DIALECT " %s_%d, sources %s\n"
-              "#include \"numbers.cuh\"\nstruct Options {\n",
-              major, minor, target_prefix(target), target.capability, family->sources->digest);
-    for (int i = 0; i < family->option_count; ++i) {
-        const char *name = family->options[i].name;
-        if (family->options[i].is_type) {
-            sk_append(text, SK_RECIPE_BYTES, "using %s = %s;\n", name,
-                      sk_dtypes[values[i]].kernel_type);
-        } else {
-            sk_append(text, SK_RECIPE_BYTES, "static constexpr int %s = %d;\n", name, values[i]);
-        }
-    }
-    sk_append(text, SK_RECIPE_BYTES, "};\n#include \"%s.cu\"\n", family->name);
-    return SK_OK;
-}
-
-static sk_status fetch(nvrtcProgram program, nvrtcResult (*get_size)(nvrtcProgram, size_t *),
-                       nvrtcResult (*get)(nvrtcProgram, char *), sk_image *image)
+static sk_status fetch(nvrtcProgram handle, nvrtcResult (*get_size)(nvrtcProgram, size_t *),
+                       nvrtcResult (*get)(nvrtcProgram, char *), sk_blob *output)
 {
     size_t size = 0;
-    SK_TRY(sk_nvrtc_check(get_size(program, &size), "measuring NVRTC's output"));
+    SK_TRY(sk_vendor_check(SK_LIB_NVRTC, (int)get_size(handle, &size), "measuring NVRTC's output"));
     char *bytes = calloc(size + 1, 1);
     if (!bytes) {
         return SK_OUT_OF_HOST_MEMORY();
     }
-    const sk_status status = sk_nvrtc_check(get(program, bytes), "fetching NVRTC's output");
+    const sk_status status =
+        sk_vendor_check(SK_LIB_NVRTC, (int)get(handle, bytes), "fetching NVRTC's output");
     if (status != SK_OK) {
         free(bytes);
         return status;
     }
-    *image = (sk_image){bytes, size};
+    *output = (sk_blob){bytes, size};
     return SK_OK;
 }
 
-static sk_status build(nvrtcProgram program, const sk_recipe *recipe, sk_image *image)
+static sk_status run_compiler(nvrtcProgram handle, const sk_program *program)
 {
-    char architecture[48];
-    snprintf(architecture, sizeof architecture, "--gpu-architecture=%s_%d",
-             target_prefix(recipe->target), recipe->target.capability);
-    const char *const options[] = {DIALECT, architecture};
-    const sk_status status = SK_NVRTC(nvrtcCompileProgram(program, SK_COUNT(options), options));
-    if (status != SK_OK) {
-        sk_image log = {0};
-        if (fetch(program, nvrtcGetProgramLogSize, nvrtcGetProgramLog, &log) == SK_OK) {
-            sk_set_message("%s, for %s:\n%s", sk_message(), recipe->family->name, log.bytes);
-        }
-        free(log.bytes);
-        return status;
+    const int given = program->options ? program->options->count : 0;
+    const char **options = malloc((given + 2) * sizeof(char *));
+    if (!options) {
+        return SK_OUT_OF_HOST_MEMORY();
     }
-    return recipe->target.ptx ? fetch(program, nvrtcGetPTXSize, nvrtcGetPTX, image)
-                              : fetch(program, nvrtcGetCUBINSize, nvrtcGetCUBIN, image);
+    char architecture[48];
+    snprintf(architecture, sizeof architecture, "--gpu-architecture=%s",
+             sk_arch_format(program->target).text);
+    int count = 0;
+    bool has_dialect = false;
+    for (; count < given; ++count) {
+        options[count] = program->options->items[count];
+        has_dialect |= !strncmp(options[count] + strspn(options[count], "-"), "std", strlen("std"));
+    }
+    options[count++] = architecture;
+    options[count] = SK_DIALECT;
+    const sk_status status = SK_NVRTC(nvrtcCompileProgram(handle, count + !has_dialect, options));
+    free(options);
+    return status;
 }
 
-sk_status sk_compile(const sk_recipe *recipe, sk_image *image)
+static sk_status build(nvrtcProgram handle, const sk_program *program, sk_blob *image, sk_blob *log)
 {
-    const sk_sources *sources = recipe->family->sources;
-    char name[64];
-    snprintf(name, sizeof name, "%s.recipe", recipe->family->name);
-    nvrtcProgram program = NULL;
-    SK_TRY(SK_NVRTC(nvrtcCreateProgram(&program, recipe->text, name, sources->count, sources->texts,
-                                       sources->names)));
-    const sk_status status = build(program, recipe, image);
-    nvrtcDestroyProgram(&program);
+    const sk_status status = run_compiler(handle, program);
+    SK_TRY(fetch(handle, nvrtcGetProgramLogSize, nvrtcGetProgramLog, log));
+    SK_TRY(status);
+    return program->target.ptx ? fetch(handle, nvrtcGetPTXSize, nvrtcGetPTX, image)
+                               : fetch(handle, nvrtcGetCUBINSize, nvrtcGetCUBIN, image);
+}
+
+sk_status sk_compile(const sk_program *program, sk_blob *image, sk_blob *log)
+{
+    const sk_sources headers = program->headers ? *program->headers : (sk_sources){0};
+    nvrtcProgram handle = NULL;
+    SK_TRY(SK_NVRTC(nvrtcCreateProgram(&handle, program->text, program->name, headers.count,
+                                       headers.texts, headers.names)));
+    const sk_status status = build(handle, program, image, log);
+    nvrtcDestroyProgram(&handle);
     return status;
 }

@@ -1,12 +1,13 @@
-/* Compiling one of our kernels with NVRTC. This needs no GPU. Safe from any thread. */
+/* Compiling with NVRTC, which must be open. This needs no GPU. Safe from any thread. */
 #ifndef SK_JIT_COMPILE_H
 #define SK_JIT_COMPILE_H
 
-#include "core/error.h"
+#include "core/files.h"
+#include "loader/arch.h"
 
-#include <stdbool.h>
+#define SK_DIALECT "-std=c++17"
 
-/* The kernels' files, embedded at build time. */
+/* Headers that are given as text. */
 typedef struct {
     int count;
     const char *const *names;
@@ -15,44 +16,18 @@ typedef struct {
 } sk_sources;
 
 typedef struct {
-    const char *name;
-    bool is_type; /* the value is an sk_dtype */
-} sk_option;
+    const char *name, *text;
+    sk_arch target;
+    const sk_sources *headers; /* or NULL */
+    const sk_strings *options; /* or NULL. Without one for the dialect, SK_DIALECT is added. */
+} sk_program;
 
-/* The kernel `name` in the file `name`.cu. A value for each option makes one member of the family;
- * the values travel as an array of ints, in the order of `options`. */
-typedef struct {
-    const char *name;
-    const sk_option *options;
-    int option_count;
-    const sk_sources *sources;
-} sk_family;
+/* The target for a GPU: that which SKCUDA_C_JIT_TARGET names, else the best that NVRTC can make and
+ * the driver run. */
+sk_status sk_target_choose(int capability, sk_arch *target);
 
-typedef struct {
-    int capability;
-    bool ptx; /* for the driver to finish, in place of machine code */
-} sk_target;
-
-/* Whoever receives one frees `bytes`. */
-typedef struct {
-    char *bytes;
-    size_t size;
-} sk_image;
-
-enum { SK_RECIPE_BYTES = 4096 };
-
-/* The program that NVRTC gets. It includes the family's file, and opens with a comment that names
- * all else that shapes the image, so it also serves as the key of the disk cache. */
-typedef struct {
-    const sk_family *family;
-    sk_target target;
-    char text[SK_RECIPE_BYTES];
-} sk_recipe;
-
-/* NVRTC must be open for all of these. */
-sk_status sk_target_choose(int capability, sk_target *target);
-sk_status sk_recipe_write(const sk_family *family, const int *values, sk_target target,
-                          sk_recipe *recipe);
-sk_status sk_compile(const sk_recipe *recipe, sk_image *image);
+/* Sets `log` whenever NVRTC has left one, and `image`, machine code or PTX, on success. Both start
+ * all zero. */
+sk_status sk_compile(const sk_program *program, sk_blob *image, sk_blob *log);
 
 #endif

@@ -3,7 +3,6 @@
 #include "jit/disk_cache.h"
 
 #include "core/integers.h"
-#include "core/platform.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -25,11 +24,14 @@ static int64_t size_limit(void)
 static bool find_folder(char folder[SK_PATH_BYTES])
 {
     static const char *const places[][2] = {
-        {"SKCUDA_C_CACHE_DIR", ""}, {"XDG_CACHE_HOME", "skcuda_c"}, {"HOME", ".cache/skcuda_c"}};
+        {"SKCUDA_C_CACHE_DIR", ""},
+        {"XDG_CACHE_HOME", "skcuda_c"},
+        {SK_ON_WINDOWS ? "LOCALAPPDATA" : "HOME", ".cache/skcuda_c"}};
     for (int i = 0; i < SK_COUNT(places) && size_limit() > 0; ++i) {
         const char *parent = sk_environment(places[i][0]);
         if (parent) {
-            return sk_path_join(folder, parent, places[i][1]) && sk_folder_make_private(folder);
+            return sk_path_join(folder, parent, places[i][1]) && sk_folder_make_all(folder) &&
+                   sk_folder_is_private(folder);
         }
     }
     return false;
@@ -44,30 +46,24 @@ static bool entry_path(char path[SK_PATH_BYTES], const char *folder, const char 
     return sk_path_join(path, folder, name);
 }
 
-static uint64_t checksum(const char *key, const sk_image *image)
+static uint64_t checksum(const char *key, const sk_blob *image)
 {
     return sk_hash(sk_hash(SK_HASH_SEED, image->bytes, image->size), key, strlen(key));
 }
 
-bool sk_disk_cache_load(const char *key, sk_image *image)
+bool sk_disk_cache_load(const char *key, sk_blob *image)
 {
     char folder[SK_PATH_BYTES];
     char path[SK_PATH_BYTES];
-    sk_file_info info;
+    sk_blob found;
+    if (!find_folder(folder) || !entry_path(path, folder, key, "") ||
+        sk_file_read(path, LARGEST_ENTRY, &found) != SK_OK) {
+        return false;
+    }
     const size_t key_size = strlen(key);
-    const size_t trailer = key_size + sizeof(uint64_t);
-    if (!find_folder(folder) || !entry_path(path, folder, key, "") || !sk_file_stat(path, &info) ||
-        info.bytes <= (int64_t)trailer || info.bytes > LARGEST_ENTRY) {
-        return false;
-    }
-    FILE *file = fopen(path, "rb");
-    if (!file) {
-        return false;
-    }
-    const sk_image found = {malloc(info.bytes), info.bytes - trailer};
-    bool intact = found.bytes && fread(found.bytes, info.bytes, 1, file) == 1;
-    fclose(file);
+    bool intact = found.size > key_size + sizeof(uint64_t);
     if (intact) {
+        found.size -= key_size + sizeof(uint64_t);
         const uint64_t expected = checksum(key, &found);
         intact = !memcmp(found.bytes + found.size, key, key_size) &&
                  !memcmp(found.bytes + found.size + key_size, &expected, sizeof expected);
@@ -76,6 +72,7 @@ bool sk_disk_cache_load(const char *key, sk_image *image)
         free(found.bytes);
         return false;
     }
+    found.bytes[found.size] = '\0';
     sk_file_touch(path);
     *image = found;
     return true;
@@ -119,8 +116,8 @@ static void add_entry(const char *name, void *state)
 
 static int older_first(const void *a, const void *b)
 {
-    const int64_t x = ((const entry *)a)->info.modified_ns;
-    const int64_t y = ((const entry *)b)->info.modified_ns;
+    const int64_t x = ((const entry *)a)->info.modified;
+    const int64_t y = ((const entry *)b)->info.modified;
     return (x > y) - (x < y);
 }
 
@@ -134,14 +131,14 @@ static void evict(const char *folder, int64_t limit)
     char path[SK_PATH_BYTES];
     for (size_t i = 0; i < all.count && all.bytes > limit; ++i) {
         if (sk_path_join(path, folder, all.entries[i].name)) {
-            remove(path);
+            sk_file_remove(path);
         }
         all.bytes -= all.entries[i].info.bytes;
     }
     free(all.entries);
 }
 
-void sk_disk_cache_store(const char *key, const sk_image *image)
+void sk_disk_cache_store(const char *key, const sk_blob *image)
 {
     char folder[SK_PATH_BYTES];
     char path[SK_PATH_BYTES];
@@ -157,8 +154,8 @@ void sk_disk_cache_store(const char *key, const sk_image *image)
     const uint64_t sum = checksum(key, image);
     const bool written = fwrite(image->bytes, image->size, 1, file) == 1 &&
                          fputs(key, file) != EOF && fwrite(&sum, sizeof sum, 1, file) == 1;
-    if (fclose(file) != 0 || !written || rename(aside, path) != 0) {
-        remove(aside);
+    if (fclose(file) != 0 || !written || !sk_file_replace(aside, path)) {
+        sk_file_remove(aside);
     }
     evict(folder, size_limit());
 }

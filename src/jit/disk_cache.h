@@ -3,12 +3,12 @@
 #ifndef SK_JIT_DISK_CACHE_H
 #define SK_JIT_DISK_CACHE_H
 
-#include "jit/compile.h"
+#include "core/files.h"
 
-bool sk_disk_cache_load(const char *key, sk_image *image);
+bool sk_disk_cache_load(const char *key, sk_blob *image);
 
 /* Replaces the entry in one step, then evicts the least recently used ones that exceed the limit.
  */
-void sk_disk_cache_store(const char *key, const sk_image *image);
+void sk_disk_cache_store(const char *key, const sk_blob *image);
 
 #endif

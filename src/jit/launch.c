@@ -2,6 +2,7 @@
 
 #include "core/integers.h"
 #include "jit/disk_cache.h"
+#include "jit/module.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -9,21 +10,13 @@
 
 enum { BUCKETS = 1024 };
 
-/* A kernel's module in one context. */
-typedef struct instance {
-    struct instance *next;
-    sk_context *context;
-    CUfunction function;
-} instance;
-
 /* One member of a family, for one kind of GPU. Never freed. */
 typedef struct kernel {
     struct kernel *next;
     const sk_family *family;
     int capability;
-    sk_mutex mutex; /* guards the next two, so that only those who need this kernel wait for it */
-    sk_image image;
-    instance *instances;
+    sk_mutex mutex; /* guards the module, so that only those who need this kernel wait for it */
+    sk_module module;
     int values[];
 } kernel;
 
@@ -44,7 +37,7 @@ static kernel *find_or_add(const sk_family *family, const void *values, int capa
     if (!found) {
         found = malloc(sizeof *found + bytes);
         if (found) {
-            *found = (kernel){*bucket, family, capability, SK_MUTEX_INIT, {0}, NULL};
+            *found = (kernel){*bucket, family, capability, .mutex = SK_MUTEX_INIT};
             memcpy(found->values, values, bytes);
             *bucket = found;
         }
@@ -53,60 +46,53 @@ static kernel *find_or_add(const sk_family *family, const void *values, int capa
     return found;
 }
 
-static sk_status load_module(const kernel *k, CUfunction *function)
+static sk_status compile(const kernel *k, const char *recipe, sk_arch target, sk_blob *image)
 {
-    CUmodule module = NULL;
-    SK_TRY(SK_DRIVER(cuModuleLoadData(&module, k->image.bytes)));
-    const sk_status status = SK_DRIVER(cuModuleGetFunction(function, module, k->family->name));
-    if (status != SK_OK) {
-        cuModuleUnload(module);
+    char name[64];
+    snprintf(name, sizeof name, "%s.recipe", k->family->name);
+    sk_blob log = {0};
+    const sk_status status =
+        sk_compile(&(sk_program){name, recipe, target, k->family->sources, NULL}, image, &log);
+    if (status != SK_OK && log.bytes) {
+        sk_set_message("%s, for %s:\n%s", sk_message(), k->family->name, log.bytes);
     }
+    free(log.bytes);
     return status;
 }
 
-static sk_status obtain_locked(kernel *k, const sk_device *device, CUfunction *function)
+static sk_status obtain_locked(kernel *k, sk_context *context, sk_loaded **loaded)
 {
-    if (k->image.bytes) {
-        return load_module(k, function);
-    }
-    sk_target target;
-    sk_recipe recipe;
-    SK_TRY(sk_nvrtc_open(device->newest_cuda));
+    sk_arch target;
+    SK_TRY(sk_library_require(SK_LIB_NVRTC));
     SK_TRY(sk_target_choose(k->capability, &target));
-    SK_TRY(sk_recipe_write(k->family, k->values, target, &recipe));
-    if (sk_disk_cache_load(recipe.text, &k->image)) {
-        if (load_module(k, function) == SK_OK) {
+    /* The comment names all else that shapes the image, so the program is its own cache key. */
+    const sk_version nvrtc = sk_vendor_version(SK_LIB_NVRTC);
+    char recipe[SK_RECIPE_BYTES];
+    snprintf(recipe, sizeof recipe, "// NVRTC %d.%d " SK_DIALECT " %s, sources %s\n", nvrtc.major,
+             nvrtc.minor, sk_arch_format(target).text, k->family->sources->digest);
+    sk_family_instantiate(k->family, k->values, recipe);
+
+    sk_module *module = &k->module;
+    if (sk_disk_cache_load(recipe, &module->image)) {
+        if (sk_module_load(module, context, NULL, loaded) == SK_OK) {
             return SK_OK;
         }
-        free(k->image.bytes);
-        k->image = (sk_image){0};
+        sk_module_destroy(module);
     }
-    SK_TRY(sk_compile(&recipe, &k->image));
-    sk_disk_cache_store(recipe.text, &k->image);
-    return load_module(k, function);
+    SK_TRY(compile(k, recipe, target, &module->image));
+    sk_disk_cache_store(recipe, &module->image);
+    return sk_module_load(module, context, NULL, loaded);
 }
 
 static sk_status function_locked(kernel *k, sk_context *context, CUfunction *function)
 {
-    instance *vacant = NULL;
-    for (instance *each = k->instances; each; each = each->next) {
-        if (each->context == context) {
-            *function = each->function;
-            return SK_OK;
-        }
-        vacant = each->context->dead ? each : vacant; /* its module went with its context */
-    }
-    SK_TRY(obtain_locked(k, context->device, function));
-    if (!vacant) {
-        vacant = malloc(sizeof *vacant);
-        if (!vacant) {
-            return SK_OUT_OF_HOST_MEMORY();
-        }
-        vacant->next = k->instances;
-        k->instances = vacant;
-    }
-    vacant->context = context;
-    vacant->function = *function;
+    sk_loaded *loaded = NULL;
+    SK_TRY(k->module.image.bytes ? sk_module_load(&k->module, context, NULL, &loaded)
+                                 : obtain_locked(k, context, &loaded));
+    *function = loaded->entry;
+    SK_TRY(*function ? SK_OK
+                     : SK_DRIVER(cuModuleGetFunction(function, loaded->handle, k->family->name)));
+    loaded->entry = *function;
     return SK_OK;
 }
 

@@ -4,7 +4,7 @@
 #define SK_JIT_LAUNCH_H
 
 #include "device/stream.h"
-#include "jit/compile.h"
+#include "jit/family.h"
 
 /* `values` points to the family's struct of options, and `params` to its struct of parameters. The
  * stream's context is current. */

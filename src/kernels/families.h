@@ -2,7 +2,7 @@
 #ifndef SK_KERNELS_FAMILIES_H
 #define SK_KERNELS_FAMILIES_H
 
-#include "jit/compile.h"
+#include "jit/family.h"
 #include "kernels/interface.h"
 
 #define SK_OPTION_FIELD(name) int name;

@@ -1,43 +1,125 @@
 #include "loader/library.h"
 
-#include <string.h>
+static sk_library libraries[SK_LIB_COUNT];
+static atomic_bool is_open[SK_LIB_COUNT];
+static sk_strings paths;
+static sk_mutex mutex = SK_MUTEX_INIT; /* held while any is opened, so that all agree on a choice */
 
-#define DRIVER_NAME "libcuda.so.1"
-
-sk_status sk_library_open(sk_library *library, const sk_wanted *wanted)
+const sk_library *sk_library_get(sk_library_id library)
 {
-    sk_status status = SK_OK;
-    sk_lock(&library->mutex);
-    if (!library->handle) {
-        void *handle = NULL;
-        status = sk_search_open(wanted, &handle);
-        library->handle = handle;
+    return is_open[library] ? &libraries[library] : NULL;
+}
+
+/* An interrupted download leaves such a file. */
+static bool is_truncated(const char *path)
+{
+    char start[64];
+    sk_file_info info;
+    FILE *file = sk_file_stat(path, &info) ? sk_file_open(path) : NULL;
+    if (!file) {
+        return false;
     }
-    sk_unlock(&library->mutex);
+    const size_t available = fread(start, 1, sizeof start, file);
+    fclose(file);
+    return sk_is_truncated_elf(start, available, info.bytes);
+}
+
+static sk_status open_file(sk_library_id library, const char *path)
+{
+    if (is_truncated(path)) {
+        sk_set_message("the file has been cut short");
+    } else {
+        libraries[library].handle = sk_shared_open(path);
+    }
+    if (!libraries[library].handle) {
+        return SK_FAIL(SK_NO_LIBRARY, "%s does not load: %s.\nInstall %s again.", path,
+                       sk_message(),
+                       library == SK_LIB_DRIVER ? "the NVIDIA driver" : "its package");
+    }
+    libraries[library].path = sk_strings_add(&paths, path);
+    return SK_OK;
+}
+
+static sk_status open_driver(const sk_host *host)
+{
+    sk_strings drivers = {0};
+    sk_strings stubs = {0};
+    sk_survey_driver(host, &drivers, &stubs);
+    sk_status status = SK_OUT_OF_HOST_MEMORY();
+    if (drivers.count > 0) {
+        status = open_file(SK_LIB_DRIVER, drivers.items[0]);
+    } else if (stubs.count > 0) {
+        status = SK_FAIL(SK_NO_DEVICE, "no NVIDIA driver is installed, only the stub %s",
+                         stubs.items[0]);
+    } else if (!drivers.failed) {
+        status = SK_FAIL(SK_NO_DEVICE, "no NVIDIA driver is installed");
+    }
+    is_open[SK_LIB_DRIVER] = status == SK_OK;
+    sk_strings_free(&drivers);
+    sk_strings_free(&stubs);
     return status;
 }
 
-sk_status sk_library_open_driver(sk_library *library)
+/* What it needs may be absent or broken: if that matters, the library's own failure says so. */
+static sk_status open_with_needs(sk_survey *survey, sk_library_id library, bool *conflict)
 {
-    library->handle = sk_shared_open(DRIVER_NAME);
-    if (library->handle) {
+    if (is_open[library]) {
         return SK_OK;
     }
-    /* The system loader blames the bare name only if it found no such file. Otherwise it names the
-     * file's path, or what the file needs. */
-    if (!strncmp(sk_message(), DRIVER_NAME ":", strlen(DRIVER_NAME ":"))) {
-        return SK_FAIL(SK_NO_DEVICE, "no NVIDIA driver is installed (%s)", sk_message());
+    sk_library_file file;
+    SK_TRY(sk_survey_locate(survey, library, &file, conflict));
+    for (sk_library_id need = 0; need < SK_LIB_COUNT; ++need) {
+        if (sk_libraries[library].needs >> need & 1 &&
+            open_with_needs(survey, need, conflict) != SK_OK && *conflict) {
+            return SK_NO_LIBRARY;
+        }
     }
-    return SK_FAIL(SK_NO_LIBRARY, "the NVIDIA driver is installed but does not load: %s",
-                   sk_message());
+    SK_TRY(open_file(library, file.path));
+    const sk_installation *owner = sk_survey_owner(survey, &file);
+    const bool numbered_as_cuda = library >= SK_LIB_NVRTC;
+    libraries[library].presumed_version =
+        owner && numbered_as_cuda ? owner->version
+                                  : (sk_version){file.name.numbers[0], file.name.numbers[1]};
+    if (owner) {
+        sk_survey_headers(survey->host, owner, &libraries[library].headers);
+    }
+    is_open[library] = true;
+    return SK_OK;
 }
 
-void *sk_library_resolve(sk_library *library, sk_symbol *symbol)
+static sk_status open_locked(sk_library_id library, const sk_host *host)
 {
-    void *address = sk_shared_symbol(library->handle, symbol->name);
+    if (library == SK_LIB_DRIVER) {
+        return open_driver(host);
+    }
+    sk_survey *survey = NULL;
+    bool conflict = false;
+    SK_TRY(sk_survey_make(host, &survey));
+    const sk_status status = open_with_needs(survey, library, &conflict);
+    sk_survey_free(survey);
+    return status;
+}
+
+sk_status sk_library_open(sk_library_id library, sk_hardware hardware)
+{
+    sk_status status = SK_OK;
+    if (!is_open[library]) {
+        sk_lock(&mutex);
+        sk_host host;
+        sk_host_describe(hardware, &host);
+        status = is_open[library] ? SK_OK : open_locked(library, &host);
+        sk_host_free(&host);
+        sk_unlock(&mutex);
+    }
+    return status;
+}
+
+void *sk_library_resolve(sk_library_id library, sk_symbol *symbol)
+{
+    void *address = sk_shared_symbol(libraries[library].handle, symbol->name);
     if (!address) {
-        sk_set_message("%s has no function %s; CUDA 11.8 or later is needed",
-                       sk_shared_path(library->handle), symbol->name);
+        sk_set_message("%s has no function %s; a newer CUDA is needed", libraries[library].path,
+                       symbol->name);
     }
     symbol->address = address;
     return address;

@@ -1,12 +1,32 @@
-/* A shared library that is opened on first use, and whose symbols are looked up one at a time, so
- * that a missing one disables only its callers. Safe from any thread. */
+/* The libraries of this process. Each is opened on first use, and its symbols are looked up one at
+ * a time, so that a missing one disables only its callers. Safe from any thread. */
 #ifndef SK_LOADER_LIBRARY_H
 #define SK_LOADER_LIBRARY_H
 
-#include "core/platform.h"
-#include "loader/search.h"
+#include "loader/survey.h"
 
 #include <stdatomic.h>
+
+/* Takes over the folders in which NVIDIA's wheels may lie. */
+void sk_host_set_sites(sk_strings *sites);
+
+/* This process, now. */
+void sk_host_describe(sk_hardware hardware, sk_host *host);
+void sk_host_free(sk_host *host);
+
+typedef struct {
+    void *handle;
+    const char *path;
+    sk_version presumed_version; /* by its file's name, and its installation */
+    sk_strings headers;          /* the folders of its installation's */
+} sk_library;
+
+/* Opens what the library needs first. A failure is not remembered: the next call searches again.
+ * For the driver, SK_NO_DEVICE means that none is installed. */
+sk_status sk_library_open(sk_library_id library, sk_hardware hardware);
+
+/* NULL unless it is open. Lives as long as the process. */
+const sk_library *sk_library_get(sk_library_id library);
 
 /* What a vendor function appears to return when the library lacks it. */
 enum { SK_MISSING_SYMBOL = -1 };
@@ -16,24 +36,13 @@ typedef struct {
     void *_Atomic address;
 } sk_symbol;
 
-typedef struct {
-    sk_symbol *symbols;
-    int symbol_count;
-    sk_mutex mutex;
-    void *_Atomic handle;
-} sk_library;
-
-/* A failure is not remembered: the next call searches again. */
-sk_status sk_library_open(sk_library *library, const sk_wanted *wanted);
-sk_status sk_library_open_driver(sk_library *library);
-
-void *sk_library_resolve(sk_library *library, sk_symbol *symbol);
+void *sk_library_resolve(sk_library_id library, sk_symbol *symbol);
 
 /* NULL, with a message that names the symbol and the file, if the open library lacks it. */
-static inline void *sk_library_symbol(sk_library *library, int index)
+static inline void *sk_library_symbol(sk_library_id library, sk_symbol *symbol)
 {
-    void *address = library->symbols[index].address;
-    return address ? address : sk_library_resolve(library, &library->symbols[index]);
+    void *address = symbol->address;
+    return address ? address : sk_library_resolve(library, symbol);
 }
 
 #endif

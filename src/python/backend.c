@@ -1,26 +1,19 @@
 #include "python/backend.h"
 
 #include "device/device.h"
+#include "python/convert.h"
 
 #include <string.h>
 
 static enum { UNDECIDED, GPU, CPU } backend;
 
-static sk_status offer_import_path(void)
+sk_status sk_offer_import_path(void)
 {
     PyObject *path = PySys_GetObject("path");
-    for (Py_ssize_t i = 0; path && PyList_Check(path) && i < PyList_Size(path); ++i) {
-        PyObject *entry = PyList_GetItem(path, i);
-        PyObject *bytes = PyUnicode_Check(entry) ? PyUnicode_EncodeFSDefault(entry) : NULL;
-        PyErr_Clear(); /* an entry that is no path holds no wheels */
-        if (bytes) {
-            const sk_status status =
-                PyBytes_Size(bytes) ? sk_search_add_site(PyBytes_AsString(bytes)) : SK_OK;
-            Py_DECREF(bytes);
-            SK_TRY(status);
-        }
-    }
-    return SK_OK;
+    sk_strings sites = {0};
+    const sk_status status = path && PyList_Check(path) ? sk_to_paths(path, &sites) : SK_OK;
+    sk_host_set_sites(&sites);
+    return status;
 }
 
 /* SK_NO_DEVICE leaves the choice open. */
@@ -37,10 +30,8 @@ static sk_status decide(const char *setting)
     sk_status status;
     SK_WITHOUT_GIL(status, sk_device_count(&count));
     SK_TRY(status);
-    if (backend == UNDECIDED) { /* another thread may be searching already */
-        SK_TRY(offer_import_path());
-        backend = GPU;
-    }
+    SK_TRY(sk_offer_import_path());
+    backend = GPU;
     return SK_OK;
 }
 

@@ -8,6 +8,7 @@ void sk_call_start(sk_call *call, PyObject *stream)
     /* Field by field: the slots are large, and most calls are small. */
     call->stream_argument = stream;
     call->count = 0;
+    call->slots = call->usual_slots;
     call->output = NULL;
     call->placed = false;
     call->device = NULL;

@@ -29,8 +29,9 @@ typedef struct {
 typedef struct {
     PyObject *stream_argument;
     int count;
-    sk_slot slots[SK_CALL_SLOTS];
-    sk_slot *output;
+    sk_slot *slots; /* a call with more operands points this at room of its own */
+    sk_slot usual_slots[SK_CALL_SLOTS];
+    sk_slot *output; /* or NULL */
     bool placed;
     sk_device *device; /* NULL for the CPU device */
     sk_stream *stream;
@@ -73,7 +74,7 @@ PyObject *sk_call_finish(sk_call *call, sk_status status);
 
 static inline bool sk_slot_is_staged(const sk_slot *slot)
 {
-    return !slot->operand.device && !slot->stays_on_host;
+    return slot && !slot->operand.device && !slot->stays_on_host;
 }
 
 /* Turns the operand's view into that of its future device copy, at address 0. */

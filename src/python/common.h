@@ -22,7 +22,7 @@ _Static_assert(sizeof(npy_intp) == sizeof(int64_t), "CUDA needs a 64-bit host");
 /* One for the process, like the CUDA state beneath it and like NumPy's own. */
 typedef struct {
     PyObject *numpy;
-    PyTypeObject *array_type, *device_type, *stream_type, *event_type;
+    PyTypeObject *array_type, *device_type, *stream_type, *event_type, *module_type;
     PyObject *cuda_error, *library_not_found, *no_gpu_warning;
 } sk_module_state;
 
@@ -64,6 +64,8 @@ static inline sk_status sk_discard(PyObject *result)
     }
 
 #define SK_TYPE_FLAGS (Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE)
+
+PyObject *sk_make_library_not_found(void);
 
 /* The last step of each type's destructor. */
 void sk_free_object(PyObject *object);

@@ -4,6 +4,8 @@
 
 #include "python/common.h"
 
+#include "core/string_list.h"
+
 /* Anything that numpy.dtype takes. NULL and None leave `dtype` as it is. */
 sk_status sk_to_dtype(PyObject *object, const char *name, sk_dtype *dtype);
 sk_status sk_descr_to_dtype(PyArray_Descr *descr, const char *name, sk_dtype *dtype);
@@ -15,6 +17,9 @@ sk_status sk_to_address(PyObject *object, const char *name, uintptr_t *address);
 /* An integer, or a sequence of at most SK_MAX_DIMS of them. */
 sk_status sk_to_integers(PyObject *object, const char *name, sk_shape *values);
 PyObject *sk_integers_to_tuple(const int64_t *values, int count);
+
+/* Adds the items of a list that are paths. */
+sk_status sk_to_paths(PyObject *list, sk_strings *paths);
 
 /* Distinct axes of an array, with negative ones counted from the end. */
 sk_status sk_to_axes(PyObject *object, int ndim, sk_shape *axes);

@@ -2,6 +2,7 @@
 #define SK_IMPORTS_NUMPY
 #include "python/array/array.h"
 
+#include "python/cuda/cuda.h"
 #include "python/matmul.h"
 #include "python/runtime/runtime.h"
 
@@ -34,23 +35,29 @@ static bool decline_ufuncs(void)
 
 static int execute(PyObject *module)
 {
-    sk_py.numpy = sk_py.numpy ? sk_py.numpy : PyImport_ImportModule("numpy");
+    if (!sk_py.library_not_found) {
+        sk_py.numpy = PyImport_ImportModule("numpy");
+        sk_py.library_not_found = sk_py.numpy ? sk_make_library_not_found() : NULL;
+    }
     const bool done =
-        sk_py.numpy && PyArray_ImportNumPyAPI() == 0 &&
+        sk_py.library_not_found && PyArray_ImportNumPyAPI() == 0 &&
         add_type(module, &sk_array_spec, &sk_py.array_type) && decline_ufuncs() &&
         add_type(module, &sk_device_spec, &sk_py.device_type) &&
         add_type(module, &sk_stream_spec, &sk_py.stream_type) &&
         add_type(module, &sk_event_spec, &sk_py.event_type) &&
+        add_type(module, &sk_module_spec, &sk_py.module_type) &&
         add_exception(module, "skcuda_c.CudaError", PyExc_RuntimeError,
                       "A call to CUDA failed, or there is no GPU where one is required.",
                       &sk_py.cuda_error) &&
-        add_exception(module, "skcuda_c.LibraryNotFound", PyExc_OSError,
-                      "A CUDA library is missing or does not load.", &sk_py.library_not_found) &&
+        PyModule_AddObjectRef(module, "LibraryNotFound", sk_py.library_not_found) == 0 &&
         add_exception(module, "skcuda_c.NoGpuWarning", PyExc_RuntimeWarning,
                       "There is no GPU, so calls run on the CPU device.", &sk_py.no_gpu_warning) &&
         PyModule_AddFunctions(module, sk_creation_functions) == 0 &&
         PyModule_AddFunctions(module, sk_matmul_functions) == 0 &&
-        PyModule_AddFunctions(module, sk_device_functions) == 0;
+        PyModule_AddFunctions(module, sk_device_functions) == 0 &&
+        PyModule_AddFunctions(module, sk_loader_functions) == 0 &&
+        PyModule_AddFunctions(module, sk_arch_functions) == 0 &&
+        PyModule_AddFunctions(module, sk_compile_functions) == 0;
     return done ? 0 : -1;
 }
 

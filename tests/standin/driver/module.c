@@ -58,9 +58,15 @@ static void run_launch(void *job)
     run_grid(launch->kernel, launch->blocks, launch->threads, launch->params);
 }
 
-CUresult cuModuleLoadData(CUmodule *module, const void *image)
+/* Machine code needs no compiling, so the logs stay empty. */
+CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned int numOptions,
+                            CUjit_option *options, void **optionValues)
 {
     DRIVER_CALL(CUDA_ERROR_UNKNOWN);
+    for (unsigned i = 0; i < numOptions; i++) {
+        bool fits = options[i] != CU_JIT_TARGET || (size_t)optionValues[i] == CU_TARGET_COMPUTE_90;
+        TRY(require(fits, CUDA_ERROR_NO_BINARY_FOR_GPU));
+    }
     CUcontext context;
     struct standin_image header;
     TRY(standin_current_context(&context));
@@ -94,6 +100,18 @@ CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
     TRY(require(module, CUDA_ERROR_INVALID_HANDLE));
     TRY(require(strcmp(name, module->kernel->name) == 0, CUDA_ERROR_NOT_FOUND));
     *hfunc = module->function;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuFuncGetParamInfo(CUfunction func, size_t paramIndex, size_t *paramOffset,
+                            size_t *paramSize)
+{
+    DRIVER_CALL(CUDA_ERROR_UNKNOWN);
+    const struct module *module = standin_object(KIND_FUNCTION, func);
+    TRY(require(module, CUDA_ERROR_INVALID_HANDLE));
+    TRY(require(paramIndex == 0, CUDA_ERROR_INVALID_VALUE));
+    *paramOffset = 0;
+    *paramSize = module->kernel->params_size;
     return CUDA_SUCCESS;
 }
 

@@ -1,0 +1,173 @@
+"""``skcuda-c doctor``: what CUDA this process sees, whether it works, and how to mend it."""
+
+import json
+import os
+import platform
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+import skcuda_c as sk
+from skcuda_c import _core, arch, loader
+
+# The array functions need the first three. For the rest, absence is only a warning.
+LIBRARIES = ["nvrtc", "cublasLt", "cublas", "cudart", "nvJitLink", "cufft", "cusparse", "cusolver"]
+REQUIRED = LIBRARIES[:3]
+FAILURES = (sk.CudaError, sk.LibraryNotFound, MemoryError, ValueError)
+VARIABLES = re.compile(r"SKCUDA_C_|CUDA_(PATH|HOME|VISIBLE_DEVICES)$|CONDA_PREFIX$|LD_LIBRARY_PATH$")
+
+# By a pattern in the message. The loader's own errors carry their cure.
+CURES = {
+    r"sees no GPU": "Check that nvidia-smi lists a GPU, and that CUDA_VISIBLE_DEVICES hides none. "
+    "Start a container with --gpus all.",
+    r"is a stub": "Take that file's folder off LD_LIBRARY_PATH, and install the NVIDIA driver.",
+    r"status 803": "The driver's library and kernel module differ. Reboot, or take a compat folder "
+    "off LD_LIBRARY_PATH.",
+    r"status 804": "This GPU cannot use the compatibility driver. Take its folder off the loader's path.",
+    r"^cuInit": "Check that nvidia-smi works; if not, reboot, or install the NVIDIA driver again.",
+    r"SKCUDA_C_JIT_TARGET|SKCUDA_C_DEVICE": "Correct or unset that variable.",
+    r"allocate|OUT_OF_MEMORY|ALLOC_FAILED": "Free some GPU memory; nvidia-smi shows who holds it.",
+    r"": "Install one whole CUDA release that suits the driver, or set SKCUDA_C_CUDA_PATH to one.",
+}
+
+Report = dict[str, Any]
+
+
+def add_problem(report: Report, text: str, cure: str, severity: str = "error") -> None:
+    problem = {"severity": severity, "problem": text, "cure": cure}
+    if problem not in report["problems"]:
+        report["problems"].append(problem)
+
+
+def add_failure(report: Report, error: Exception, severity: str = "error") -> None:
+    if isinstance(error, sk.LibraryNotFound):
+        text, cure, *_ = [*str(error).splitlines(), ""]
+    else:
+        text = str(error)
+        cure = next(cure for pattern, cure in CURES.items() if re.search(pattern, text))
+    add_problem(report, text, cure, severity)
+
+
+def examine_driver(report: Report) -> None:
+    try:
+        driver = loader.load("driver")
+        report["driver"] = {"path": driver.path, "version": driver.version}
+        report["gpus"] = _core._list_gpus()
+        _core._probe("driver", 0)
+        if not sk.is_available():
+            add_problem(report, "SKCUDA_C_DEVICE=cpu keeps calls off the GPU", "Unset it.", "warning")
+    except FAILURES as error:
+        add_failure(report, error)
+
+
+def examine_library(report: Report, name: str, present: bool) -> Report:
+    found: Report = {"path": None, "version": None, "check": "failed" if present else "missing"}
+    try:
+        library = loader.load(name)
+        found.update(path=library.path, version=library.version)
+        if name == "nvJitLink" and library.version < (12, 3):
+            found["check"] = "not run: its plain names came with 12.3"
+        elif not report["gpus"]:
+            found["check"] = "not run: no GPU"
+        else:
+            _core._probe(name, 0)
+            found["check"] = "ok"
+    except FAILURES as error:
+        add_failure(report, error, "error" if present or name in REQUIRED else "warning")
+    return found
+
+
+def examine_targets(report: Report) -> None:
+    for gpu in report["gpus"]:
+        gpu["jit_target"] = None
+        try:
+            gpu["jit_target"] = _core._target_for_gpu(gpu["id"])
+        except FAILURES as error:
+            add_failure(report, error)
+
+
+def examine_mixture(report: Report, survey: Report) -> None:
+    loaded = {os.path.realpath(path) for path in survey["loaded"]}
+    roots = [
+        f"{each['root']} (CUDA {arch.version_name(each['version'])})"
+        for each in survey["installations"]
+        if loaded & set(map(os.path.realpath, each["libraries"].values()))
+    ]
+    if len(roots) > 1:
+        cure = "Keep one installation, or import the package that loads the other before this one."
+        add_problem(report, f"libraries are mixed from {' and '.join(roots)}", cure, "warning")
+
+
+def examine() -> Report:
+    report: Report = {
+        "versions": {
+            "skcuda_c": sk.__version__,
+            "NumPy": np.__version__,
+            "Python": platform.python_version(),
+            platform.system(): platform.machine(),
+        },
+        "environment": {name: value for name, value in os.environ.items() if VARIABLES.match(name)},
+        "driver": None,
+        "gpus": [],
+        "problems": [],
+    }
+    examine_driver(report)
+    survey = _core._survey()  # before our own libraries pin the choice
+    report.update(installations=survey["installations"], places=survey["places"], libraries={})
+    chosen = next((each for each in survey["installations"] if each["chosen"]), None)
+    if chosen and chosen["version"] < (11, 8):
+        text = f"CUDA {arch.version_name(chosen['version'])} is older than 11.8"
+        severity = "error" if chosen["version"] < (11, 0) else "warning"
+        add_problem(report, text, 'Run: pip install "skcuda-c[cu11]"', severity)
+    for name in LIBRARIES:
+        if name != "nvJitLink" or not chosen or chosen["version"] >= (12, 0):
+            present = "path" in survey["files"][name] or bool(chosen and name in chosen["libraries"])
+            report["libraries"][name] = examine_library(report, name, present)
+    examine_targets(report)
+    examine_mixture(report, _core._survey())
+    report["ok"] = all(problem["severity"] != "error" for problem in report["problems"])
+    return report
+
+
+def describe(report: Report) -> Iterator[str]:
+    yield ", ".join(f"{name} {version}" for name, version in report["versions"].items())
+    yield from (f"  {name}={value}" for name, value in report["environment"].items())
+
+    driver = report["driver"]
+    version = f"for CUDA {arch.version_name(driver['version'])}, " if driver and driver["version"] else ""
+    yield f"\nDriver: {version}{driver['path'] if driver else 'none'}"
+    for gpu in report["gpus"]:
+        yield (
+            f"GPU {gpu['id']}: {gpu['name']}, sm_{''.join(map(str, gpu['compute_capability']))},"
+            f" {gpu['total_memory'] / 2**30:.1f} GiB, JIT target {gpu.get('jit_target') or 'none'}"
+        )
+
+    yield "\nInstallations:" + ("" if report["installations"] else " none")
+    for each in report["installations"]:
+        yield f"  CUDA {arch.version_name(each['version'])} in {each['root']} ({each['source']})"
+        yield f"    {'chosen' if each['chosen'] else 'passed over'}: {each['reason']}"
+    if not report["ok"]:
+        yield "Other places tried:"
+        for each in report["places"]:
+            yield f"  {each['source']}: {each['place']} {each['outcome']}".replace(":  ", " ")
+
+    yield "\nLibraries:"
+    for name, each in report["libraries"].items():
+        version = ".".join(map(str, each["version"] or "-"))
+        yield f"  {name:10}{version:7}{each['check']}  {each['path'] or ''}".rstrip()
+
+    yield ""
+    for index, each in enumerate(report["problems"]):
+        yield f"{each['severity'].capitalize()}: {each['problem']}"
+        if [later["cure"] for later in report["problems"][index + 1 : index + 2]] != [each["cure"]]:
+            yield f"  {each['cure']}"
+    yield "All is well." if report["ok"] else "The GPU cannot be used fully until the errors are mended."
+
+
+def run(as_json: bool) -> bool:
+    """Print the report, and return whether it has no error."""
+    report = examine()
+    print(json.dumps(report, indent=2) if as_json else "\n".join(describe(report)))
+    return bool(report["ok"])

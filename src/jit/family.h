@@ -1,0 +1,27 @@
+/* Our own kernels, each a family whose members differ in compile-time options. */
+#ifndef SK_JIT_FAMILY_H
+#define SK_JIT_FAMILY_H
+
+#include "jit/compile.h"
+
+typedef struct {
+    const char *name;
+    bool is_type; /* the value is an sk_dtype */
+} sk_option;
+
+/* The kernel `name` in the file `name`.cu. A value for each option makes one member of the family;
+ * the values travel as an array of ints, in the order of `options`. */
+typedef struct {
+    const char *name;
+    const sk_option *options;
+    int option_count;
+    const sk_sources *sources;
+} sk_family;
+
+enum { SK_RECIPE_BYTES = 4096 };
+
+/* Appends the program for one member: its options, and an #include of the family's file. */
+void sk_family_instantiate(const sk_family *family, const int *values,
+                           char recipe[SK_RECIPE_BYTES]);
+
+#endif
