@@ -12,11 +12,12 @@ import numpy as np
 import skcuda_c as sk
 from skcuda_c import _core, arch, loader
 
-# The array functions need the first three. For the rest, absence is only a warning.
 LIBRARIES = ["nvrtc", "cublasLt", "cublas", "cudart", "nvJitLink", "cufft", "cusparse", "cusolver"]
-REQUIRED = LIBRARIES[:3]
+REQUIRED = ["nvrtc", "cublas"]  # by the array functions; the absence of another is a warning
 FAILURES = (sk.CudaError, sk.LibraryNotFound, MemoryError, ValueError)
-VARIABLES = re.compile(r"SKCUDA_C_|CUDA_(PATH|HOME|VISIBLE_DEVICES)$|CONDA_PREFIX$|LD_LIBRARY_PATH$")
+VARIABLES = re.compile(
+    r"SKCUDA_C_|CUDA_(PATH|HOME|VISIBLE_DEVICES)$|CONDA_PREFIX$|LD_LIBRARY_PATH$"
+)
 
 # By a pattern in the message. The loader's own errors carry their cure.
 CURES = {
@@ -25,7 +26,7 @@ CURES = {
     r"is a stub": "Take that file's folder off LD_LIBRARY_PATH, and install the NVIDIA driver.",
     r"status 803": "The driver's library and kernel module differ. Reboot, or take a compat folder "
     "off LD_LIBRARY_PATH.",
-    r"status 804": "This GPU cannot use the compatibility driver. Take its folder off the loader's path.",
+    r"status 804": "This GPU cannot use a compat driver. Take that folder off the loader's path.",
     r"^cuInit": "Check that nvidia-smi works; if not, reboot, or install the NVIDIA driver again.",
     r"SKCUDA_C_JIT_TARGET|SKCUDA_C_DEVICE": "Correct or unset that variable.",
     r"allocate|OUT_OF_MEMORY|ALLOC_FAILED": "Free some GPU memory; nvidia-smi shows who holds it.",
@@ -57,7 +58,9 @@ def examine_driver(report: Report) -> None:
         report["gpus"] = _core._list_gpus()
         _core._probe("driver", 0)
         if not sk.is_available():
-            add_problem(report, "SKCUDA_C_DEVICE=cpu keeps calls off the GPU", "Unset it.", "warning")
+            add_problem(
+                report, "SKCUDA_C_DEVICE=cpu keeps calls off the GPU", "Unset it.", "warning"
+            )
     except FAILURES as error:
         add_failure(report, error)
 
@@ -123,7 +126,9 @@ def examine() -> Report:
         add_problem(report, text, 'Run: pip install "skcuda-c[cu11]"', severity)
     for name in LIBRARIES:
         if name != "nvJitLink" or not chosen or chosen["version"] >= (12, 0):
-            present = "path" in survey["files"][name] or bool(chosen and name in chosen["libraries"])
+            present = "path" in survey["files"][name] or bool(
+                chosen and name in chosen["libraries"]
+            )
             report["libraries"][name] = examine_library(report, name, present)
     examine_targets(report)
     examine_mixture(report, _core._survey())
@@ -136,7 +141,9 @@ def describe(report: Report) -> Iterator[str]:
     yield from (f"  {name}={value}" for name, value in report["environment"].items())
 
     driver = report["driver"]
-    version = f"for CUDA {arch.version_name(driver['version'])}, " if driver and driver["version"] else ""
+    version = (
+        f"for CUDA {arch.version_name(driver['version'])}, " if driver and driver["version"] else ""
+    )
     yield f"\nDriver: {version}{driver['path'] if driver else 'none'}"
     for gpu in report["gpus"]:
         yield (
@@ -148,7 +155,7 @@ def describe(report: Report) -> Iterator[str]:
     for each in report["installations"]:
         yield f"  CUDA {arch.version_name(each['version'])} in {each['root']} ({each['source']})"
         yield f"    {'chosen' if each['chosen'] else 'passed over'}: {each['reason']}"
-    if not report["ok"]:
+    if report["places"] and not report["ok"]:
         yield "Other places tried:"
         for each in report["places"]:
             yield f"  {each['source']}: {each['place']} {each['outcome']}".replace(":  ", " ")
@@ -163,7 +170,11 @@ def describe(report: Report) -> Iterator[str]:
         yield f"{each['severity'].capitalize()}: {each['problem']}"
         if [later["cure"] for later in report["problems"][index + 1 : index + 2]] != [each["cure"]]:
             yield f"  {each['cure']}"
-    yield "All is well." if report["ok"] else "The GPU cannot be used fully until the errors are mended."
+    yield (
+        "All is well."
+        if report["ok"]
+        else "The GPU cannot be used fully until the errors are mended."
+    )
 
 
 def run(as_json: bool) -> bool:

@@ -1,7 +1,7 @@
 """CUDA versions and GPU architectures. Nothing here needs CUDA.
 
 A version is ``(major, minor)``. An architecture is named as "sm_86", "SM_86", "compute_86", "86",
-"8.6" or ``(8, 6)``, with an "a" or "f" after the text for those forms, or by one of clang's gfx names.
+"8.6" or ``(8, 6)``, with an "a" or "f" after the text for those forms, or by clang's gfx name.
 """
 
 import enum
@@ -97,7 +97,7 @@ def jit_target_name(target: int) -> str:
 
 
 def choose_target(gpu: _Arch, nvrtc: _VersionLike, driver: _VersionLike) -> str:
-    """What that NVRTC should compile for: "sm_NN" for a cubin if possible, else "compute_NN" for PTX.
+    """The target for that NVRTC: "sm_NN" for a cubin if possible, else "compute_NN" for PTX.
 
     The GPU may be newer than any that is known here. Raises `ValueError` if nothing would run.
     """

@@ -35,8 +35,8 @@ def compile(
 ) -> Code:
     """Compile with NVRTC, for `arch` or else for the default device.
 
-    With an `arch` no GPU is needed. The toolkit's headers are found, and the dialect is C++17 unless
-    an option says otherwise. `name` is what the log calls the source.
+    With an `arch` no GPU is needed. The toolkit's headers are found, and the dialect is C++17
+    unless an option says otherwise. `name` is what the log calls the source.
     """
     if not isinstance(source, str) or isinstance(options, str | bytes):
         raise TypeError("source must be a str, and options a list of them")
@@ -84,7 +84,9 @@ class Module:
         elif options:
             raise ValueError("options are for source, and this code is already compiled")
         image = code.encode() if isinstance(code, str) else code
-        if image.startswith(_FATBIN_MAGIC) and len(image) < 16 + int.from_bytes(image[8:16], "little"):
+        if image.startswith(_FATBIN_MAGIC) and len(image) < 16 + int.from_bytes(
+            image[8:16], "little"
+        ):
             raise ValueError("the fatbin has been cut short")
         self._handle = _core._Module(image, target or 0)
         self.log = "\n".join(filter(None, [getattr(code, "log", ""), self._handle.log()]))

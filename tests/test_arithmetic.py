@@ -4,6 +4,7 @@ import operator
 
 import numpy as np
 import pytest
+from support import devices
 from support.arrays import DTYPES, LAYOUTS, assert_same, random
 
 import skcuda_c as sk
@@ -126,6 +127,25 @@ def test_sum(rng, dtype, axis):
 def test_long_and_empty_sums(rng, shape):
     host = random(rng, shape, "int32")
     assert_same(sk.asarray(host).sum(0), np.asarray(host.sum(0)))
+
+
+def test_long_sums_keep_their_accuracy():
+    rows = sk.broadcast_to(np.float32(0.1), (3, 2**20))
+    np.testing.assert_allclose(rows.sum(1).get(), 0.1 * 2**20, rtol=1e-6)
+    if devices.kind() != "cpu":  # where NumPy adds these one by one
+        columns = sk.full((250, 300), 0.1, "float32")
+        np.testing.assert_allclose(columns.sum(0).get(), 25, rtol=1e-6)
+
+
+def test_negative_floats_wrap_into_unsigned_integers():
+    assert_same(sk.asarray([-1.0, 256.0]).astype("uint8"), np.array([255, 0], "uint8"))
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize(("dtype", "number"), [("int8", 300), ("uint8", -1), ("int64", 2**63)])
+def test_python_integers_must_fit(dtype, number):
+    with pytest.raises(OverflowError):
+        sk.ones(2, dtype) + number
 
 
 def test_kalman_filter(rng):

@@ -29,6 +29,7 @@ def test_operands_choose_the_device():
         assert product.device.id == 1
         assert_same(product, AB)
     assert devices.current_context() == before
+    assert sk.matmul(Interface(a[:0]), a).device.id == 1
     assert sk.asarray(A, stream=stream).device.id == 1
     for action in (sk.matmul, lambda x, y: x + y, lambda x, y: x.__setitem__(..., y)):
         with pytest.raises(ValueError, match=r"on device \d, but .* on device \d"):
@@ -73,6 +74,19 @@ def test_contexts_made_and_destroyed_again_and_again():
         assert sk.memory.held() == 0
     """
     assert devices.run_python(CONTEXT_TOOLS + code).stderr == ""
+
+
+@pytest.mark.gpu
+def test_a_producers_default_stream_is_that_of_the_callers_context():
+    code = """
+        from support.arrays import Interface
+        stream, context = sk.Stream(), ctypes.c_void_p()
+        driver("cuCtxCreate_v2", ctypes.byref(context), 0, 0)
+        x = sk.zeros(4)
+        x[...] = 7
+        assert (sk.asnumpy(Interface(x), stream=stream) == 7).all()
+    """
+    devices.run_python(CONTEXT_TOOLS + code)
 
 
 @pytest.mark.gpu

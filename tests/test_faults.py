@@ -1,5 +1,6 @@
 """Faults planted in CUDA's calls and in our kernels."""
 
+import contextlib
 import subprocess
 import sys
 from pathlib import Path
@@ -63,7 +64,7 @@ def test_each_failing_call_raises_or_is_survived_and_leaks_nothing():
             "contiguous_squares and 8-float32",
         ),
         ("    wait_for_copies();", "", "contiguous_squares and 8-float32"),
-        ("b + term * b_stride", "b + term * a_stride", "long_sums and float32"),
+        ("b += first * b_stride", "b += first * a_stride", "long_sums and float32"),
     ],
 )
 def test_the_suite_catches_a_fault_in_a_kernel(monkeypatch, old, new, test):
@@ -74,3 +75,16 @@ def test_the_suite_catches_a_fault_in_a_kernel(monkeypatch, old, new, test):
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 1
     assert "wrong elements" in result.stdout
+
+
+def test_a_failed_call_keeps_the_order_of_earlier_work():
+    host, first, second = np.zeros((2, 2)), sk.Stream(), sk.Stream()
+    for failing in range(1, 12):
+        out = sk.zeros((2, 2))
+        with first:
+            out[...] = 7
+        devices.standin().standin_fail_call(failing)
+        with contextlib.suppress(sk.CudaError, MemoryError):
+            sk.matmul(host, host, out, beta=1, stream=second)
+        devices.standin().standin_fail_call(0)
+        assert (out.get() == 7).all(), f"call {failing}"

@@ -1,12 +1,18 @@
 """Choosing the device, and finding the libraries."""
 
+import contextlib
 import os
+import pickle
 import shutil
 import subprocess
+import traceback
 from pathlib import Path
 
 import pytest
 from support.devices import run_python
+
+import skcuda_c as sk
+from skcuda_c import _core
 
 PRODUCTS = "x = sk.ones((170, 170))\nassert (x @ x)[0, 0].item() == 170\n"
 SHOW_LIBRARIES = "print(open('/proc/self/maps').read())"
@@ -15,7 +21,9 @@ NO_HINTS = dict.fromkeys(["SKCUDA_C_CUDA_PATH", "CUDA_HOME", "CUDA_PATH", "CONDA
 
 
 def test_importing_touches_no_cuda_library():
-    loaded = run_python("import skcuda_c._cli\n" + SHOW_LIBRARIES).stdout
+    loaded = run_python(
+        "from skcuda_c import _cli, arch, jit, loader, memory\n" + SHOW_LIBRARIES
+    ).stdout
     assert not any(name in loaded for name in ("libcuda.", "libcudart", "libnvrtc", "libcublas"))
 
 
@@ -44,9 +52,7 @@ def test_a_failing_driver_is_no_reason_to_fall_back(tmp_path):
     assert "CudaError: cuInit failed with status 803" in stderr
     (tmp_path / "libcuda.so.1").write_bytes(bytes(4096))
     stderr = run_python(PRODUCTS, False, SKCUDA_C_DEVICE=None, LD_LIBRARY_PATH=tmp_path).stderr
-    assert (
-        f"LibraryNotFound: the NVIDIA driver is installed but does not load: {tmp_path}" in stderr
-    )
+    assert f"LibraryNotFound: {tmp_path}/libcuda.so.1 does not load" in stderr
 
 
 @pytest.mark.standin
@@ -81,17 +87,17 @@ def test_toolkits_are_found_by_their_versioned_names(tmp_path, variable, subfold
 def test_the_newest_wheel_that_the_driver_can_use_wins(tmp_path):
     install(tmp_path / "nvidia/cuda_nvrtc/lib", "libnvrtc.so.11.2")
     install(tmp_path / "nvidia/cublas/lib", "libcublas.so.12")
-    install(tmp_path / "nvidia/cu13/lib", "libnvrtc.so.13")
+    install(tmp_path / "nvidia/cu13/lib", "libnvrtc.so.13", "libcublas.so.13")
     install(tmp_path / "nvidia/cu14/lib", "libnvrtc.so.14", "libcublas.so.14")
     code = f"import sys; sys.path.insert(0, {str(tmp_path)!r})\n" + PRODUCTS + SHOW_LIBRARIES
     loaded = run_python(code, **NO_HINTS).stdout
     assert "nvidia/cu13/lib/libnvrtc.so.13" in loaded
-    assert "nvidia/cublas/lib/libcublas.so.12" in loaded
+    assert "nvidia/cu13/lib/libcublas.so.13" in loaded
 
 
 @pytest.mark.standin
-def test_a_loaded_library_is_preferred(tmp_path):
-    loaded = install(tmp_path / "loaded", "libcublas.so.13") / "libcublas.so.13"
+def test_a_loaded_library_pins_its_installation(tmp_path):
+    loaded = install(tmp_path / "loaded", "libnvrtc.so.13", "libcublas.so.13") / "libnvrtc.so.13"
     install(tmp_path / "nvidia/cu13/lib", "libnvrtc.so.13", "libcublas.so.13")
     code = f"""
         import ctypes, sys
@@ -101,7 +107,9 @@ def test_a_loaded_library_is_preferred(tmp_path):
         x @ x
         {SHOW_LIBRARIES}
     """
-    assert "cu13/lib/libcublas" not in run_python(code, **NO_HINTS).stdout
+    assert "loaded/libcublas.so.13" in run_python(code, **NO_HINTS).stdout
+    stderr = run_python(code, False, SKCUDA_C_CUDA_PATH=tmp_path / "nvidia/cu13").stderr
+    assert f"cu13/lib/libnvrtc.so.13, but the process has already loaded {loaded}" in stderr
 
 
 @pytest.mark.standin
@@ -111,7 +119,7 @@ def test_a_missing_library_disables_only_what_needs_it(tmp_path):
     result = run_python(code, False, SKCUDA_C_CUDA_PATH=tmp_path)
     assert result.stdout == "small works\n"
     assert 'pip install "skcuda-c[cu13]"' in result.stderr
-    assert f"{tmp_path}: not there" in result.stderr
+    assert f"{tmp_path} has no cublas" in result.stderr
 
 
 @pytest.mark.standin
@@ -135,3 +143,63 @@ def test_a_broken_library_is_named(tmp_path, source, message):
 def test_small_products_do_not_load_cublas():
     code = "assert (sk.ones(2) @ sk.ones(2)).item() == 2\n" + SHOW_LIBRARIES
     assert "libcublas" not in run_python(code).stdout
+
+
+@pytest.mark.standin
+def test_a_library_that_is_cut_short_is_refused(tmp_path):
+    library = install(tmp_path, "libnvrtc.so.13") / "libnvrtc.so.13"
+    library.write_bytes(library.read_bytes()[:5000])
+    stderr = run_python(PRODUCTS, False, SKCUDA_C_CUDA_PATH=tmp_path).stderr
+    assert f"{library} does not load: the file has been cut short" in stderr
+
+
+@pytest.mark.standin
+def test_load_reports_the_path_and_the_version(tmp_path):
+    library = install(tmp_path, "libcublas.so.13") / "libcublas.so.13"
+    code = f"""
+        library = sk.loader.load("cuBLAS")
+        assert (library.name, library.path) == ("cublas", {str(library)!r})
+        assert library.version[0] == sk.loader.load("driver").version[0] == 13
+        (found,) = sk.loader.installations()
+        assert found.chosen and found.libraries == {{"cublas": library.path}}
+    """
+    run_python(code, SKCUDA_C_CUDA_PATH=tmp_path)
+
+
+@pytest.mark.standin
+def test_a_stub_ahead_of_the_driver_is_never_opened(tmp_path):
+    stubs = tmp_path / "stubs"
+    stubs.mkdir()
+    (stubs / "libcuda.so").write_text("opening this would fail")
+    (stubs / "libcuda.so.1").symlink_to("libcuda.so")
+    path = f"{stubs}:{os.environ['LD_LIBRARY_PATH']}"
+    assert str(stubs) not in run_python(PRODUCTS + SHOW_LIBRARIES, LD_LIBRARY_PATH=path).stdout
+
+
+def test_a_stub_alone_is_called_a_stub(tmp_path):
+    if _core._survey()["drivers"]:
+        pytest.skip("this machine has a driver")
+    (tmp_path / "stubs").mkdir()
+    (tmp_path / "stubs/libcuda.so").touch()
+    settings = {"LD_LIBRARY_PATH": tmp_path / "stubs", "SKCUDA_C_DEVICE": "cuda"}
+    assert f"only the stub {tmp_path}" in run_python(PRODUCTS, False, **settings).stderr
+
+
+def test_library_not_found_is_caught_by_either_guard():
+    error = sk.LibraryNotFound("text")
+    for guard in (OSError, ImportError):
+        with contextlib.suppress(guard):
+            raise error
+        try:
+            raise type("Derived", (sk.LibraryNotFound,), {})("text")
+        except guard as caught:
+            text = str(caught)
+        assert text == "text"
+    assert (error.errno, error.name, error.path) == (None, None, None)
+    assert repr(pickle.loads(pickle.dumps(error))) == "LibraryNotFound('text')"
+    assert "LibraryNotFound: text" in "".join(traceback.format_exception(error))
+
+
+def test_an_unknown_library_is_a_value_error():
+    with pytest.raises(ValueError, match="cublas, cublasLt"):
+        sk.loader.load("../cudnn")

@@ -31,16 +31,29 @@ def test_no_cliff_at_65535_matrices(dtype, right):
         assert_same(out, (scales * right).astype(dtype))
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_no_cliff_at_65535_matrices_on_the_specialised_kernel(dtype):
+    for count, columns in [(65_537, 4), (4 * 65_537, 1)]:
+        scales = (np.arange(count) % 251)[:, None, None]
+        a, b = (scales * np.eye(4, dtype=int)).astype(dtype), np.ones((4, columns), dtype)
+        a = np.concatenate([a, a], axis=1)
+        assert_routine("specialised", a, b)
+        out = sk.matmul(a, np.tile(b, (count, 1, 1)), poisoned((count, 8, columns), dtype))
+        assert_same(out, np.broadcast_to(scales, out.shape).astype(dtype))
+
+
 @pytest.mark.real_gpu
-@pytest.mark.parametrize(
-    ("size", "routine"), [(8, "specialised"), (33, "cublasGemmStridedBatchedEx")]
-)
-def test_no_cliff_at_65535_matrices_on_the_other_routes(size, routine):
-    scales = (np.arange(65_537) % 251).astype("float32")[:, None, None]
-    a = sk.asarray(scales) * sk.eye(size, dtype="float32")
-    b = sk.ones(a.shape, "float32")
-    assert_routine(routine, a, b)
-    assert_same(a @ b, np.broadcast_to(scales, a.shape))
+@pytest.mark.parametrize("dtype", INEXACT_DTYPES)
+@pytest.mark.parametrize(("m", "k", "n"), [(36, 36, 36), (5, 130, 1), (1, 130, 5)])
+def test_no_cliff_at_65535_matrices_in_cublas(dtype, m, k, n):
+    scales = (np.arange(65_537) % 251).astype(dtype)[:, None, None]
+    a = sk.asarray(scales) * sk.eye(m, k, dtype=dtype)
+    b, out = sk.ones((len(a), k, n), dtype), sk.full((len(a), m, n), np.nan, dtype)
+    assert_routine("cublasGemmStridedBatchedEx", a, b, out)
+    assert_same(sk.matmul(a, b, out)[:, -1], np.broadcast_to(scales[:, 0], (len(a), n)))
+    del a, b, out
+    sk.memory.trim()
 
 
 @pytest.mark.real_gpu
@@ -48,8 +61,8 @@ def test_no_cliff_at_65535_matrices_on_the_other_routes(size, routine):
     ("count", "size", "dtype", "routine"),
     [
         (2_097_153, 32, "float32", "specialised"),
-        (1_972_000, 33, "float16", "cublasGemmStridedBatchedEx"),
-        (1_972_000, 33, "int8", "general"),
+        (1_015_000, 46, "float16", "cublasGemmStridedBatchedEx"),
+        (1_015_000, 46, "int8", "general"),
     ],
 )
 def test_no_cliff_at_2_to_the_31_elements(count, size, dtype, routine):
@@ -133,3 +146,9 @@ def test_a_nan_spoils_only_its_own_row(dtype, count, size):
     spoiled = np.isnan(sk.matmul(a, np.ones_like(a)))
     assert spoiled[count // 2, 1].all()
     assert spoiled.sum() == size
+
+
+@pytest.mark.parametrize(("count", "size"), [(1, 2), (many(4, 4, 4), 4), (1, 170)])
+def test_a_zero_alpha_reads_no_input(count, size):
+    x, out = sk.full((count, size, size), np.nan), sk.ones((count, size, size))
+    assert_same(sk.matmul(x, x, out, alpha=0, beta=2), np.full(out.shape, 2.0))

@@ -89,23 +89,26 @@ def test_small_matrices(seed):
     check_random_product(rng, sizes, many(*sizes), dtypes, "specialised")
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_oblong_matrices(seed):
+    rng = np.random.default_rng([6, seed])
+    sizes = rng.permutation([rng.integers(33, 129), *rng.integers(1, 8, 2)])
+    check_random_product(rng, sizes, many(*sizes), DTYPES, "specialised")
+
+
 @pytest.mark.parametrize("seed", range(100))
 def test_large_matrices(seed):
     rng = np.random.default_rng([3, seed])
-    sizes = [
-        pick(rng, [1, 20, 48, rng.integers(17, 90)]),
-        rng.integers(33, 90),
-        pick(rng, [1, 17, 40]),
-    ]
-    check_random_product(
-        rng, sizes, many(*sizes), INEXACT_DTYPES, "cublas" if sizes[0] * sizes[2] > 1 else "general"
-    )
+    m, n = pick(rng, [1, 20, 48, rng.integers(17, 90)]), pick(rng, [1, 17, 40])
+    sizes = (m, rng.integers(129, 170), n)
+    routines = "cublas" if min(m, n) > 1 else ("cublas", "general")
+    check_random_product(rng, sizes, many(*sizes), INEXACT_DTYPES, routines)
 
 
 @pytest.mark.parametrize("seed", range(12))
 def test_tall_and_wide_matrices(seed):
     rng = np.random.default_rng([4, seed])
-    k, narrow = rng.integers(1, 8, 2)
+    k, narrow = rng.integers(1, 5, 2)
     sizes = (many(1, k, narrow), k, narrow)
     check_random_product(rng, sizes if seed % 2 else sizes[::-1], 1, BLAS_DTYPES, "specialised")
 

@@ -15,10 +15,13 @@ ROUTES = [
     ((100_000, 3, 3), (100_000, 3, 3), "specialised"),
     ((12, 1, 3, 3), (12, 20_000, 3, 1), "specialised"),
     ((200_000, 3), (3, 3), "specialised"),
+    ((20_000, 3, 49), (20_000, 49, 3), "specialised"),
+    ((3_000, 33, 16), (3_000, 16, 16), "specialised"),
     ((200, 200), (200, 200), "cublasGemmEx"),
     ((20, 64, 64), (64, 64), "cublasGemmEx"),
     ((20, 64, 64), (20, 64, 64), "cublasGemmStridedBatchedEx"),
     ((64, 64), (20, 64, 64), "cublasGemmStridedBatchedEx"),
+    ((20, 1000, 16), (20, 16, 16), "cublasGemmStridedBatchedEx"),
     ((5, 1, 64, 64), (4, 64, 64), "cublasGemmBatchedEx"),
     ((9, 1, 35, 35), (11, 35, 35), "cublasGemmStridedBatchedEx"),
 ]
@@ -39,7 +42,9 @@ def test_routes_allocate_only_their_output(rng, a_shape, b_shape, routine):
 
 
 @pytest.mark.standin
-@pytest.mark.parametrize(("a_shape", "b_shape", "routine"), ROUTES[5:])
+@pytest.mark.parametrize(
+    ("a_shape", "b_shape", "routine"), [route for route in ROUTES if "cublas" in route[2]]
+)
 def test_the_named_routine_is_called(a_shape, b_shape, routine):
     before = devices.calls(routine)
     sk.ones(a_shape, "float32") @ sk.ones(b_shape, "float32")
@@ -83,12 +88,30 @@ def test_overlap_on_the_fast_routes(rng, count, size):
 
 
 def test_broadcasting_copies_nothing():
-    a = sk.broadcast_to(sk.ones((64, 64), "float32")[:, ::-1], (1000, 64, 64))
-    b, out = sk.ones((1000, 64, 1), "float32"), sk.empty((1000, 64, 1), "float32")
+    a = sk.broadcast_to(sk.ones((64, 64), "float32")[:, ::-1], (100, 64, 64))
+    b, out = sk.ones((100, 64, 64), "float32"), sk.empty((100, 64, 64), "float32")
     sk.memory.reset_peak()
     sk.matmul(a, b, out)
     assert sk.memory.peak() - sk.memory.used() <= 2**25 + a[0].nbytes
     assert_same(out, np.full(out.shape, 64, "float32"))
+
+
+def test_copies_that_are_not_worth_making(rng):
+    host, vector = random(rng, (2100, 2100), "float32"), random(rng, 2100, "float64")
+    matrix = sk.asarray(host)
+    cases = [
+        (host, vector, matrix, sk.asarray(vector)),
+        (host[::-1], host[0], matrix[::-1], matrix[0]),
+        (
+            np.tile(host[0], (40, 1)),
+            host[:, :60],
+            sk.broadcast_to(matrix[0], (40, 2100)),
+            matrix[:, :60],
+        ),
+    ]
+    for a, b, device_a, device_b in cases:
+        assert sk.explain(sk.matmul, device_a, device_b).copies == {}
+        assert_product(device_a @ device_b, a, b)
 
 
 @pytest.mark.parametrize("shape", [(9, 5, 5), (40_000, 5, 5), (3, 150, 150), (1, 2, 500_000)])
@@ -102,10 +125,10 @@ def test_same_call_same_bits(rng, shape):
 @pytest.mark.real_gpu
 def test_pointer_arrays_in_several_calls():
     scales = sk.asarray(np.arange(1100) % 7, "float32")
-    a = scales[:, None, None, None] * sk.ones((1, 36), "float32")
-    b = scales[:1000, None, None] * sk.ones((36, 4), "float32")
+    a = scales[:, None, None, None] * sk.ones((4, 132), "float32")
+    b = scales[:1000, None, None] * sk.ones((132, 4), "float32")
     assert sk.explain(sk.matmul, a, b).routine == "cublasGemmBatchedEx"
-    expected = 36 * np.outer(scales.get(), scales.get()[:1000])
+    expected = 132 * np.outer(scales.get(), scales.get()[:1000])
     assert_same((a @ b)[..., 0, 3], expected)
 
 

@@ -114,6 +114,8 @@ def test_beta_keeps_the_precision_of_out():
 def test_integer_factors_are_exact():
     alpha = 2**62 + 1
     assert sk.matmul([[1]], [[1]], alpha=alpha).item() == alpha
+    one = np.ones(1, "uint64")
+    assert sk.matmul(one, one, alpha=2**64 - 1) == 2**64 - 1
     assert_same(sk.matmul(A, B, alpha=-2.0), -2 * AB)
     assert_same(sk.matmul(A, B, alpha=np.array(3.0)), 3 * AB)
 
@@ -149,7 +151,7 @@ REFUSED = [
     ({"alpha": 1j}, TypeError, "alpha must be real"),
     ({"alpha": "2"}, TypeError, "alpha must be a number"),
     ({"a": A, "b": B, "alpha": 0.5}, TypeError, "alpha must be an integer"),
-    ({"a": A, "b": B, "alpha": 2**70}, TypeError, "alpha must be an integer"),
+    ({"a": A, "b": B, "alpha": 2**64}, TypeError, "alpha must be an integer"),
     ({"a": A > 1, "b": B > 1, "alpha": 2}, TypeError, "alpha must be 0 or 1"),
     ({"precision": "half"}, ValueError, "precision"),
     ({"stream": "fast"}, TypeError, "stream must be"),

@@ -67,3 +67,16 @@ def test_what_waits_for_other_libraries_is_bounded():
         assert sum(owner() is not None for owner in owners) <= 6
     """
     devices.run_python(code, STANDIN_MEMORY=64 << 20)
+
+
+@pytest.mark.standin
+def test_held_owners_are_let_go_before_giving_up():
+    code = """
+        from support.arrays import Interface
+        large, stream = sk.ones(5_000_000), sk.Stream()
+        total = sk.matmul(Interface(large[:4]), sk.ones(4), stream=stream)
+        del large
+        sk.empty(5_000_000)
+        assert total.item() == 4
+    """
+    devices.run_python(code, STANDIN_MEMORY=64 << 20)

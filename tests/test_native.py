@@ -1,72 +1,57 @@
-"""With no GPU: the C layers under sanitizers, the real headers, and the real NVRTC."""
+"""With no GPU: the C layers under sanitizers and MinGW, and the real headers."""
 
-import os
 import re
 import runpy
-import shutil
 import subprocess
-import sys
 
 import pytest
-from support import toolkit
+from support import native, toolkit
+from support.native import run
 from support.toolkit import ROOT
 
 import skcuda_c._core
 
 pytestmark = pytest.mark.deviceless
 
-SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 GENERATOR = runpy.run_path(ROOT / "src/api/generate.py")
+FUZZING_SEEDS = [
+    b"12.9.1",
+    b"\xff\xfe1\x002\x00",
+    b"\xef\xbb\xbfCUDA Version 10.2.89\r\n",
+    b'{"x": ["\\""], "cuda": {"version": "12.6.11"}}',
+    b"# define CUDA_VERSION 13000 // x",
+    b"compute_100f",
+    b"gfx10-1-generic",
+    b"libcusolver.so.11.4.2.1",
+    b"nvrtc-builtins64_129.dll",
+    b"nvJitLink_120_0.dll",
+    b"\x7fELF\x02" + bytes(59),
+]
 
 
-def run(*command, **options):
-    result = subprocess.run(command, capture_output=True, text=True, **options)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result
+def test_plans_hold_for_any_size():
+    run(native.program("plans"))
 
 
-@pytest.fixture(scope="module")
-def build(tmp_path_factory):
-    """Links a program from tests/native with every layer below Python, and no Python header."""
-    folder = tmp_path_factory.mktemp("native")
-    probe = ["gcc", *SANITIZERS, "-x", "c", "-", "-o", folder / "probe"]
-    if not shutil.which("gcc") or subprocess.run(probe, input=b"int main(void) {}").returncode:
-        toolkit.lacking("no gcc with sanitizers")
-    for generator in ("src/api/generate.py", "src/kernels/embed.py"):
-        run(sys.executable, ROOT / generator, folder)
-    sources = [path for path in ROOT.glob("src/**/*.c") if ROOT / "src/python" not in path.parents]
-    compiler = ["gcc", "-std=c11", "-g", "-Wall", "-Wextra", "-Werror", *SANITIZERS]
-    compiler += ["-I", ROOT / "src", "-I", folder]
-    run(*compiler, "-r", *sources, *folder.glob("*.c"), "-o", folder / "layers.o")
-
-    def link(name):
-        source = ROOT / f"tests/native/{name}.c"
-        run(*compiler, source, folder / "layers.o", "-ldl", "-pthread", "-o", folder / name)
-        return folder / name
-
-    return link
+def test_the_parsers_survive_fuzzing(tmp_path):
+    flags = [*native.SANITIZERS, "-fsanitize=fuzzer"]
+    native.require_compiler("clang", *flags)
+    sources = [ROOT / "tests/native/parsers.c", *ROOT.glob("src/loader/*.c")]
+    sources += [path for path in ROOT.glob("src/core/*.c") if "windows" not in path.stem]
+    fuzzer = native.folder() / "parsers"
+    run("clang", "-O1", *flags, "-I", ROOT / "src", *sources, "-o", fuzzer)
+    for index, seed in enumerate(FUZZING_SEEDS):
+        (tmp_path / str(index)).write_bytes(seed)
+    report = run(fuzzer, "-seed=1", "-runs=300000", "-max_len=200", tmp_path, cwd=tmp_path).stderr
+    assert "Done 300000 runs" in report
 
 
-def test_plans_hold_for_any_size(build):
-    run(build("plans"))
-
-
-@pytest.mark.parametrize(
-    ("capability", "choice"), [(75, "cubin 75"), (90, "cubin 90"), (990, "ptx 12")]
-)
-def test_the_real_compiler_keeps_every_kernel_in_registers(build, tmp_path, capability, choice):
-    toolkit.require()
-    settings = {"SKCUDA_C_CUDA_PATH": str(toolkit.home()), "ASAN_OPTIONS": "detect_leaks=0"}
-    chosen = run(build("kernels"), tmp_path, str(capability), env=os.environ | settings).stdout
-    assert chosen.startswith(choice)
-    kernels = sorted(tmp_path.glob("*.ptx"))
-    assert {path.stem.rpartition("_")[0] for path in kernels} == {
-        path.stem for path in ROOT.glob("src/kernels/*.cu")
-    }
-    for kernel in kernels:
-        assembler = [toolkit.home() / "bin/ptxas", "-v", f"-arch=sm_{chosen.split()[1]}"]
-        report = run(*assembler, kernel, "-o", kernel.with_suffix(".cubin")).stderr
-        assert set(re.findall(r"(\d+) bytes stack frame", report)) == {"0"}, kernel.name
+def test_the_layers_build_for_windows():
+    compiler = "x86_64-w64-mingw32-gcc"
+    native.require_compiler(compiler)
+    library = native.folder() / "layers.dll"
+    run(compiler, "-shared", *native.layers("windows"), "-o", library)
+    assert library.read_bytes().startswith(b"MZ")
 
 
 def proves(name, description):

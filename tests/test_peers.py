@@ -132,6 +132,14 @@ def test_refusals(torch, jax):
         sk.asarray(jax.device_put(x))[0] = 0
 
 
+def test_autograd_notices_that_out_has_changed(torch):
+    weight, saved = torch.ones(2, 2, device="cuda").requires_grad_(), torch.ones(2, 2).cuda()
+    loss = (weight * saved).sum()
+    sk.matmul(weight.detach(), weight.detach(), saved)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
 def test_jax_arrays_on_the_host(jax):
     cpu = jax.devices("cpu")[0]
     product = sk.matmul(jax.device_put(A, cpu), B)

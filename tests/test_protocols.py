@@ -48,7 +48,7 @@ def test_the_owner_lives_until_the_work_ends(producer):
     x @ x
     stream, owner = sk.Stream(), weakref.ref(x)
     devices.stall(stream.ptr)
-    product = sk.matmul(producer(x), sk.ones(2), stream=stream)
+    product = sk.matmul(sk.asarray(producer(x)), sk.ones(2), stream=stream)
     del x
     gc.collect()
     assert owner() is not None

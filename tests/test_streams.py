@@ -170,3 +170,28 @@ def test_the_argument_outranks_the_block_and_blocks_are_per_thread():
 @pytest.mark.parametrize("handle", [0, 1, 2])
 def test_default_stream_handles(handle):
     assert_same(sk.matmul(sk.asarray(A), B, stream=handle), AB)
+
+
+@pytest.mark.gpu
+def test_threads_write_parts_of_one_array():
+    x, streams = sk.ones((2, 2)), [sk.Stream() for _ in range(4)]
+    with ThreadPoolExecutor(4) as threads:
+        for _ in range(200):
+            out = sk.zeros((4, 2, 2))
+            jobs = [
+                threads.submit(sk.matmul, x, x, part, stream=stream)
+                for part, stream in zip(out, streams, strict=True)
+            ]
+            for job in jobs:
+                job.result()
+            assert (out.get() == 2).all()
+
+
+@pytest.mark.gpu
+@twice
+def test_a_producer_that_names_no_stream_finds_our_work_done():
+    a, b, out, stream = sk.asarray(A), sk.asarray(B), sk.zeros((2, 2), "int64"), sk.Stream()
+    devices.stall(stream.ptr)
+    sk.matmul(a, b, DLPack(out), stream=stream)
+    assert stream.query()
+    assert_same(out, AB)

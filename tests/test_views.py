@@ -92,7 +92,8 @@ def test_a_view_keeps_its_memory():
 def test_python_numbers_and_copies():
     x = sk.asarray([2.5, 0])
     assert (float(x[0]), int(x[0]), complex(x[0]), bool(x[1])) == (2.5, 2, 2.5 + 0j, False)
-    for duplicate in (copy.copy(x), copy.deepcopy(x), x.copy(), x.astype("float64")):
+    assert f"{x[0]:.2f} {x}" == f"2.50 {x!r}"
+    for duplicate in (+x, copy.copy(x), copy.deepcopy(x), x.copy(), x.astype("float64")):
         duplicate[0] = 9
     assert x[0].item() == 2.5
     assert x.astype("float64", copy=False) is x
@@ -120,6 +121,7 @@ def test_python_numbers_and_copies():
         (lambda x: sk.broadcast_to(x, (3, 3)), ValueError, "cannot broadcast"),
         (lambda x: iter(x[0, 0]), TypeError, "0-d"),
         (lambda x: x == 0, TypeError, "no comparisons"),
+        (lambda x: float(x[0, :1]), TypeError, "0-d"),
         (bool, ValueError, "not one number"),
         (np.asarray, TypeError, r"get\(\)"),
         (lambda x: type(x)(), TypeError, "cannot create"),

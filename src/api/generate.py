@@ -108,9 +108,10 @@ def header(library: Library) -> list[str]:
     lines += [f"extern sk_symbol {symbols}[];"]
     for index, function in enumerate(library.functions):
         missing = '"unknown"' if "*" in function.result else "SK_MISSING_SYMBOL"
+        identifier = f"SK_LIB_{library.name.upper()}"
         lines += [
             f"static inline {function.result}{function.name}({function.parameters}) {{",
-            f"    void *entry = sk_library_symbol(SK_LIB_{library.name.upper()}, &{symbols}[{index}]);",
+            f"    void *entry = sk_library_symbol({identifier}, &{symbols}[{index}]);",
             f"    return entry ? (({function.pointer_type})entry)({function.arguments})",
             f"                 : ({function.result}){missing};",
             "}",

@@ -21,7 +21,7 @@ sk_status sk_buffer_create(CUmemoryPool source, sk_stream *stream, size_t bytes,
                         .device = stream->context->device,
                         .dies_with = source ? NULL : stream->context,
                         .usage = SK_USAGE_INIT};
-    sk_usage_record(&made->usage, stream, SK_WRITE);
+    made->usage.writer = sk_stream_retain(stream);
     *buffer = made;
     return SK_OK;
 }
@@ -29,7 +29,7 @@ sk_status sk_buffer_create(CUmemoryPool source, sk_stream *stream, size_t bytes,
 static sk_status free_on(sk_buffer *buffer, sk_stream *stream)
 {
     sk_status status;
-    SK_TRY(sk_usage_await(&buffer->usage, stream, SK_WRITE));
+    SK_TRY(sk_usage_join(&buffer->usage, stream, SK_WRITE));
     SK_IN_CONTEXT(status, stream->context,
                   SK_DRIVER(cuMemFreeAsync(buffer->address, stream->handle)));
     return status;

@@ -85,6 +85,14 @@ static sk_status record_mark(sk_stream *stream)
     return status;
 }
 
+static sk_event read_mark(sk_stream *stream)
+{
+    sk_lock(&stream->mutex);
+    const sk_event mark = stream->mark;
+    sk_unlock(&stream->mutex);
+    return mark;
+}
+
 sk_status sk_stream_snapshot(sk_stream *stream, sk_stream **snapshot)
 {
     if (stream->borrowed || !sk_context_is_alive(stream->context)) {
@@ -128,7 +136,8 @@ sk_status sk_stream_follow(sk_stream *waiter, sk_stream *source)
         return SK_OK;
     }
     SK_TRY(source->borrowed ? SK_OK : record_mark(source));
-    return sk_event_await(&source->mark, waiter->context, waiter->handle);
+    const sk_event mark = read_mark(source);
+    return sk_event_await(&mark, waiter->context, waiter->handle);
 }
 
 sk_status sk_stream_order(sk_stream *waiter, sk_stream *source)
@@ -143,7 +152,8 @@ sk_status sk_stream_order(sk_stream *waiter, sk_stream *source)
 sk_status sk_stream_synchronize(sk_stream *stream)
 {
     if (stream->borrowed) {
-        return sk_event_synchronize(&stream->mark);
+        const sk_event mark = read_mark(stream);
+        return sk_event_synchronize(&mark);
     }
     sk_status status = SK_OK;
     if (sk_context_is_alive(stream->context)) {
@@ -155,7 +165,8 @@ sk_status sk_stream_synchronize(sk_stream *stream)
 sk_status sk_stream_query(sk_stream *stream, bool *finished)
 {
     if (stream->borrowed) {
-        return sk_event_query(&stream->mark, finished);
+        const sk_event mark = read_mark(stream);
+        return sk_event_query(&mark, finished);
     }
     sk_status status = SK_OK;
     *finished = true;

@@ -15,7 +15,7 @@ struct sk_stream {
     sk_context *context;
     CUstream handle;
     bool borrowed;
-    sk_mutex mutex; /* guards the recording of the mark */
+    sk_mutex mutex; /* guards the mark */
     sk_event mark;
 };
 

@@ -23,21 +23,6 @@ static bool has_user(sk_usage *usage, const sk_stream *stream)
     return false;
 }
 
-sk_status sk_usage_await(sk_usage *usage, sk_stream *stream, sk_intent intent)
-{
-    sk_status status = SK_OK;
-    sk_lock(&usage->mutex);
-    if (intent == SK_WRITE) {
-        for (int i = 0; i < user_count(usage) && status == SK_OK; ++i) {
-            status = sk_stream_follow(stream, *user(usage, i));
-        }
-    } else if (usage->writer && !has_user(usage, stream)) {
-        status = sk_stream_follow(stream, usage->writer);
-    }
-    sk_unlock(&usage->mutex);
-    return status;
-}
-
 static bool is_finished(sk_stream *stream)
 {
     bool finished = false;
@@ -81,21 +66,40 @@ static void drop_users(sk_usage *usage)
     usage->reader_count = 0;
 }
 
-void sk_usage_record(sk_usage *usage, sk_stream *stream, sk_intent intent)
+static sk_status join_as_writer(sk_usage *usage, sk_stream *stream)
+{
+    bool waited = false;
+    for (int i = 0; i < user_count(usage); ++i) {
+        SK_TRY(sk_stream_follow(stream, *user(usage, i)));
+        waited |= *user(usage, i) != stream;
+    }
+    SK_TRY(waited ? sk_stream_mark(stream) : SK_OK); /* it now stands for the others too */
+    sk_stream_retain(stream);
+    drop_users(usage);
+    usage->writer = stream;
+    return SK_OK;
+}
+
+static sk_status join_as_reader(sk_usage *usage, sk_stream *stream)
+{
+    if (has_user(usage, stream)) {
+        return SK_OK;
+    }
+    if (usage->reader_count == usage->reader_capacity && !make_room(usage)) {
+        return SK_OUT_OF_HOST_MEMORY();
+    }
+    SK_TRY(usage->writer ? sk_stream_follow(stream, usage->writer) : SK_OK);
+    usage->readers[usage->reader_count++] = sk_stream_retain(stream);
+    return SK_OK;
+}
+
+sk_status sk_usage_join(sk_usage *usage, sk_stream *stream, sk_intent intent)
 {
     sk_lock(&usage->mutex);
-    if (intent == SK_WRITE) {
-        sk_stream_retain(stream);
-        drop_users(usage);
-        usage->writer = stream;
-    } else if (!has_user(usage, stream)) {
-        if (usage->reader_count < usage->reader_capacity || make_room(usage)) {
-            usage->readers[usage->reader_count++] = sk_stream_retain(stream);
-        } else {
-            sk_stream_synchronize(stream);
-        }
-    }
+    const sk_status status =
+        intent == SK_WRITE ? join_as_writer(usage, stream) : join_as_reader(usage, stream);
     sk_unlock(&usage->mutex);
+    return status;
 }
 
 sk_stream *sk_usage_writer(sk_usage *usage)

@@ -16,11 +16,10 @@ typedef struct {
 
 #define SK_USAGE_INIT ((sk_usage){.mutex = SK_MUTEX_INIT})
 
-/* Before work is queued: makes `stream` wait for what that work must follow. */
-sk_status sk_usage_await(sk_usage *usage, sk_stream *stream, sk_intent intent);
-
-/* After it is queued and the stream marked. If memory runs out, this waits for the work instead. */
-void sk_usage_record(sk_usage *usage, sk_stream *stream, sk_intent intent);
+/* Makes `stream` wait for what such work must follow, and notes it as a user. Call it before the
+ * work is queued, and again once it is queued and the stream marked: another thread may have come
+ * between, and waited for the stream too early. A failure changes nothing. */
+sk_status sk_usage_join(sk_usage *usage, sk_stream *stream, sk_intent intent);
 
 /* A new reference to the last writer, or NULL. */
 sk_stream *sk_usage_writer(sk_usage *usage);

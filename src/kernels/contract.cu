@@ -15,9 +15,9 @@ SK_INLINE T::Work add_term(const sk_contract_params &p, const char *a, const cha
     }
 }
 
-// The sum of the terms first, first + lanes, ... that lie before `end`.
-SK_INLINE T::Work sum_terms(const sk_contract_params &p, const Offsets &origin, long long first,
-                            long long end)
+// The sum of `count` terms: first, first + lanes, and so on.
+SK_INLINE T::Work sum_run(const sk_contract_params &p, const Offsets &origin, long long first,
+                          int count)
 {
     const sk_axis *summed = p.axes + p.kept_rank;
     const char *a = p.data[SK_A] + origin.of[SK_A];
@@ -25,15 +25,32 @@ SK_INLINE T::Work sum_terms(const sk_contract_params &p, const Offsets &origin, 
     T::Work sum = {};
     if (p.summed_rank == 1) {
         const long long a_stride = summed->strides[SK_A], b_stride = summed->strides[SK_B];
+        a += first * a_stride;
+        b += first * b_stride;
 #pragma unroll 4
-        for (long long term = first; term < end; term += p.lanes) {
-            sum = add_term(p, a + term * a_stride, b + term * b_stride, sum);
+        for (int i = 0; i < count; ++i, a += p.lanes * a_stride, b += p.lanes * b_stride) {
+            sum = add_term(p, a, b, sum);
         }
     } else {
-        for (long long term = first; term < end; term += p.lanes) {
-            const Offsets offsets = locate(term, summed, p.summed_rank);
+#pragma unroll 1
+        for (int i = 0; i < count; ++i, first += p.lanes) {
+            const Offsets offsets = locate(first, summed, p.summed_rank);
             sum = add_term(p, a + offsets.of[SK_A], b + offsets.of[SK_B], sum);
         }
+    }
+    return sum;
+}
+
+// A lane's terms before `end`, in short runs: the error of one running sum grows with its length.
+SK_INLINE T::Work sum_terms(const sk_contract_params &p, const Offsets &origin, long long first,
+                            long long end)
+{
+    const int run = 64 * p.lanes;
+    T::Work sum = {};
+#pragma unroll 1
+    for (; first < end; first += run) {
+        const int length = end - first < run ? static_cast<int>(end - first) : run;
+        sum = add(sum, sum_run(p, origin, first, (length + p.lanes - 1) / p.lanes));
     }
     return sum;
 }
@@ -54,8 +71,7 @@ SK_INLINE T::Work sum_lanes(T::Work sum, int lane, int lanes)
     return sum;
 }
 
-// Left to aim at more than four blocks on a multiprocessor, the assembler spills on Blackwell.
-extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, 4)
+extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, SK_KERNEL_BLOCKS)
     contract(const sk_contract_params p)
 {
     const int lane = static_cast<int>(threadIdx.x) % p.lanes;

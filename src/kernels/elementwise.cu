@@ -39,7 +39,7 @@ SK_INLINE T::Out::Type evaluate(const sk_elementwise_params &p, T::A::Type a, T:
     }
 }
 
-extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS)
+extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, SK_KERNEL_BLOCKS)
     elementwise(const sk_elementwise_params p)
 {
     const long long first = 1LL * blockIdx.x * SK_KERNEL_THREADS * SK_ELEMENTS_PER_THREAD;

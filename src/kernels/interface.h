@@ -9,6 +9,7 @@
 enum {
     SK_KERNEL_MAX_AXES = 33, /* an array's 32, and the axis that a product sums over */
     SK_KERNEL_THREADS = 256, /* block size of every kernel but matmul_stack */
+    SK_KERNEL_BLOCKS = 3,    /* on a multiprocessor, at least; told none, the assembler spills */
     SK_CHUNK_BYTES = 16      /* the widest access that a thread can make */
 };
 

@@ -66,6 +66,10 @@ SK_INLINE To convert(From x)
         return {double_to_half(x)}; // going through float would round twice
     } else if constexpr (is_same<To, Half>) {
         return {float_to_half(static_cast<float>(x))};
+    } else if constexpr (is_inexact<From> && !is_inexact<To> && !is_same<To, bool>) {
+        // Out of range, a GPU would saturate where NumPy wraps.
+        return sizeof(To) < 8 || x < 0 ? static_cast<To>(static_cast<long long>(x))
+                                       : static_cast<To>(x);
     } else {
         return static_cast<To>(x);
     }

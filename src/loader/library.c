@@ -1,5 +1,7 @@
 #include "loader/library.h"
 
+#include <string.h>
+
 static sk_library libraries[SK_LIB_COUNT];
 static atomic_bool is_open[SK_LIB_COUNT];
 static sk_strings paths;
@@ -10,23 +12,33 @@ const sk_library *sk_library_get(sk_library_id library)
     return is_open[library] ? &libraries[library] : NULL;
 }
 
-/* An interrupted download leaves such a file. */
-static bool is_truncated(const char *path)
-{
-    char start[64];
+typedef struct {
+    char bytes[64];
+    size_t available;
     sk_file_info info;
-    FILE *file = sk_file_stat(path, &info) ? sk_file_open(path) : NULL;
-    if (!file) {
-        return false;
+} file_start;
+
+static file_start read_start(const char *path)
+{
+    file_start start = {0};
+    FILE *file = sk_file_stat(path, &start.info) ? sk_file_open(path) : NULL;
+    if (file) {
+        start.available = fread(start.bytes, 1, sizeof start.bytes, file);
+        fclose(file);
     }
-    const size_t available = fread(start, 1, sizeof start, file);
-    fclose(file);
-    return sk_is_truncated_elf(start, available, info.bytes);
+    return start;
+}
+
+/* The system's loader passes these over. */
+static bool is_32_bit(const char *path)
+{
+    return !memcmp(read_start(path).bytes, "\177ELF\1", strlen("\177ELF\1"));
 }
 
 static sk_status open_file(sk_library_id library, const char *path)
 {
-    if (is_truncated(path)) {
+    const file_start start = read_start(path);
+    if (sk_is_truncated_elf(start.bytes, start.available, start.info.bytes)) {
         sk_set_message("the file has been cut short");
     } else {
         libraries[library].handle = sk_shared_open(path);
@@ -46,8 +58,12 @@ static sk_status open_driver(const sk_host *host)
     sk_strings stubs = {0};
     sk_survey_driver(host, &drivers, &stubs);
     sk_status status = SK_OUT_OF_HOST_MEMORY();
+    int best = 0;
+    while (best + 1 < drivers.count && is_32_bit(drivers.items[best])) {
+        ++best;
+    }
     if (drivers.count > 0) {
-        status = open_file(SK_LIB_DRIVER, drivers.items[0]);
+        status = open_file(SK_LIB_DRIVER, drivers.items[best]);
     } else if (stubs.count > 0) {
         status = SK_FAIL(SK_NO_DEVICE, "no NVIDIA driver is installed, only the stub %s",
                          stubs.items[0]);

@@ -191,7 +191,8 @@ void sk_survey_scan(sk_survey *survey, sk_source source, const char *root,
     }
     survey->text.failed |= folders->failed;
     if (here.count == 0) {
-        sk_survey_note(survey, source, root,
+        sk_survey_note(survey, source,
+                       folders->count == 1 && source == SK_FROM_LOADER ? folders->items[0] : root,
                        here.has_stubs   ? "holds only stubs"
                        : folders->count ? "holds no CUDA library"
                                         : "does not exist");

@@ -10,7 +10,7 @@ void sk_call_start(sk_call *call, PyObject *stream)
     call->count = 0;
     call->slots = call->usual_slots;
     call->output = NULL;
-    call->placed = false;
+    call->placed = call->started = false;
     call->device = NULL;
     call->stream = NULL;
     call->result_kind = SK_OURS;
@@ -35,6 +35,7 @@ sk_status sk_call_output(sk_call *call, PyObject *object, const char *name, bool
                          sk_view **view)
 {
     sk_operand *operand = &sk_call_add(call, name, reads, true)->operand;
+    call->output->is_given = true;
     *view = &operand->view;
     SK_TRY(sk_operand_import(operand, object, call->stream_argument));
     if (operand->kind == SK_JAX) {
@@ -42,9 +43,8 @@ sk_status sk_call_output(sk_call *call, PyObject *object, const char *name, bool
     }
     /* NumPy had to convert it, so the result would land in a copy. */
     if (PyArray_Check(operand->owner) && operand->owner != object) {
-        PyErr_Format(PyExc_TypeError, "%s must be an array in the native byte order, not %R", name,
-                     Py_TYPE(object));
-        return SK_RAISED;
+        return SK_FAIL(SK_BAD_TYPE, "%s must be an array%s", name,
+                       PyArray_Check(object) ? " in the native byte order" : "");
     }
     return SK_OK;
 }
@@ -54,11 +54,14 @@ static sk_status find_device(sk_call *call)
     const sk_operand *first = NULL;
     for (int i = 0; i < call->count; ++i) {
         const sk_operand *operand = &call->slots[i].operand;
-        if (operand->device && first && operand->device != first->device) {
+        if (!operand->device || (first && sk_shape_size(&operand->view.shape) == 0)) {
+            continue; /* an empty array has no address, so its device may be only a guess */
+        }
+        if (first && operand->device != first->device && sk_shape_size(&first->view.shape) > 0) {
             return SK_FAIL(SK_BAD_VALUE, "%s is on device %d, but %s is on device %d", first->name,
                            first->device->ordinal, operand->name, operand->device->ordinal);
         }
-        first = !first && operand->device ? operand : first;
+        first = operand;
     }
     call->device = first ? first->device : NULL;
     return SK_OK;
@@ -178,6 +181,10 @@ sk_status sk_call_run(sk_call *call, const sk_runner *runner, const void *work)
     }
     sk_status status;
     SK_WITHOUT_GIL(status, sk_call_execute(call, runner, work));
+    if (status == SK_NO_MEMORY && !call->started) {
+        sk_foreign_collect(true); /* the pool has waited for the device, but cannot do this */
+        SK_WITHOUT_GIL(status, sk_call_execute(call, runner, work));
+    }
     SK_TRY(status);
     return sk_slot_is_staged(call->output) ? sk_staging_scatter(call->output) : SK_OK;
 }
@@ -188,6 +195,10 @@ static PyObject *deliver(const sk_call *call)
         Py_RETURN_NONE;
     }
     PyObject *object = call->output->operand.object;
+    if (call->output->is_given && call->output->operand.kind == SK_TORCH &&
+        sk_torch_note_write(object) != SK_OK) {
+        return NULL;
+    }
     return call->result_kind > SK_OURS ? sk_peer_convert(call->result_kind, object)
                                        : Py_NewRef(object);
 }

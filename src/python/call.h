@@ -16,6 +16,7 @@ enum { SK_CALL_SLOTS = 3 };
 typedef struct {
     sk_operand operand;
     bool reads, writes;
+    bool is_given;      /* an output of the caller's, not a new result */
     bool stays_on_host; /* the operation moves this host operand itself */
 
     /* For host memory in a call on a GPU. */
@@ -33,6 +34,7 @@ typedef struct {
     sk_slot usual_slots[SK_CALL_SLOTS];
     sk_slot *output; /* or NULL */
     bool placed;
+    bool started;      /* the operation may have written something */
     sk_device *device; /* NULL for the CPU device */
     sk_stream *stream;
     sk_kind result_kind; /* a peer's, if the result must still be converted to it */

@@ -42,6 +42,10 @@ static sk_status read_integer(PyObject *object, sk_factor *factor)
     SK_TRY(sk_made(integer));
     factor->is_integer = PyLong_AsDouble(integer) == real;
     factor->value.integer = (long long)PyLong_AsUnsignedLongLongMask(integer);
+    /* Near the ends of the range, `real` is too coarse to tell. */
+    if (real == 0x1p64 || real == -0x1p63) {
+        factor->is_integer = factor->value.integer < 0;
+    }
     Py_DECREF(integer);
     return SK_OK;
 }
@@ -91,6 +95,11 @@ static sk_status prepare(sk_call *call, const arguments *given, sk_matmul *work,
         return SK_FAIL(SK_BAD_VALUE, "a @= b needs b to have at least two dimensions");
     }
     SK_TRY(sk_matmul_check(work, layout));
+    if (work->alpha.value.real == 0 && work->alpha.value.imag == 0) {
+        /* As in BLAS, the inputs are then not read: on every route, the sum has no terms. */
+        views[SK_A]->shape.extents[work->a->shape.ndim - 1] = 0;
+        views[SK_B]->shape.extents[sk_max(work->b->shape.ndim - 2, 0)] = 0;
+    }
     return sk_call_place(call);
 }
 

@@ -28,14 +28,18 @@ static sk_status allocate_result(sk_slot *slot, sk_stream *stream)
     return SK_OK;
 }
 
-static bool shares_earlier_producer(const sk_call *call, const sk_slot *slot)
+/* This comes before the call's context is entered: a default stream is that of the caller's. */
+static sk_status borrow_producers(sk_call *call)
 {
-    for (const sk_slot *earlier = call->slots; earlier < slot; ++earlier) {
-        if (earlier->operand.producer == slot->operand.producer) {
-            return true;
+    for (sk_slot *slot = call->slots; slot < call->slots + call->count; ++slot) {
+        bool is_new = slot->operand.producer && !slot->producer;
+        for (const sk_slot *earlier = call->slots; earlier < slot; ++earlier) {
+            is_new &= earlier->operand.producer != slot->operand.producer;
         }
+        SK_TRY(is_new ? sk_stream_borrow(call->device, slot->operand.producer, &slot->producer)
+                      : SK_OK);
     }
-    return false;
+    return SK_OK;
 }
 
 static sk_status prepare(sk_call *call, sk_slot *slot)
@@ -43,12 +47,9 @@ static sk_status prepare(sk_call *call, sk_slot *slot)
     if (sk_slot_is_staged(slot)) {
         return sk_staging_upload(slot, call->stream);
     }
-    if (slot->operand.producer && !shares_earlier_producer(call, slot)) {
-        SK_TRY(sk_stream_borrow(call->device, slot->operand.producer, &slot->producer));
-        SK_TRY(sk_stream_order(call->stream, slot->producer));
-    }
+    SK_TRY(slot->producer ? sk_stream_order(call->stream, slot->producer) : SK_OK);
     if (buffer_of(slot)) {
-        return sk_usage_await(&buffer_of(slot)->usage, call->stream, intent_of(slot));
+        return sk_usage_join(&buffer_of(slot)->usage, call->stream, intent_of(slot));
     }
     const bool is_new = array_of(slot) && sk_view_bytes(&slot->operand.view) > 0;
     return is_new ? allocate_result(slot, call->stream) : SK_OK;
@@ -59,37 +60,40 @@ static sk_status perform(sk_call *call, const sk_runner *runner, const void *wor
     for (int i = 0; i < call->count; ++i) {
         SK_TRY(prepare(call, &call->slots[i]));
     }
+    call->started = true;
     SK_TRY(runner->on_gpu(call->stream, work));
     return sk_slot_is_staged(call->output) ? sk_staging_download(call->output, call->stream)
                                            : SK_OK;
 }
 
-/* Runs after a failure too, since some work may have been queued. Where the order cannot be set up,
- * waiting for the work here does as well. */
+/* Runs after a failure too, since some work may have been queued. Where others cannot be made to
+ * wait for the work, waiting for it here does as well. */
 static void publish(sk_call *call)
 {
     sk_stream *stream = call->stream;
-    bool tracked = false;
+    bool marked = false;
     bool ordered = true;
     for (sk_slot *slot = call->slots; slot < call->slots + call->count; ++slot) {
-        tracked |= buffer_of(slot) != NULL;
+        ordered &= !slot->operand.hides_stream;
         ordered &= !slot->producer || sk_stream_order(slot->producer, stream) == SK_OK;
+        if (buffer_of(slot)) {
+            marked = marked || sk_stream_mark(stream) == SK_OK;
+            ordered &=
+                marked && sk_usage_join(&buffer_of(slot)->usage, stream, intent_of(slot)) == SK_OK;
+        }
         if (slot->staged) {
             sk_pool_free(slot->staged, stream);
+            slot->staged = NULL;
         }
     }
-    if (!ordered || (tracked && sk_stream_mark(stream) != SK_OK)) {
-        cuStreamSynchronize(stream->handle);
-    }
-    for (sk_slot *slot = call->slots; slot < call->slots + call->count; ++slot) {
-        if (buffer_of(slot)) {
-            sk_usage_record(&buffer_of(slot)->usage, stream, intent_of(slot));
-        }
+    if (!ordered && cuStreamSynchronize(stream->handle) != CUDA_SUCCESS) {
+        cuCtxSynchronize();
     }
 }
 
 sk_status sk_call_execute(sk_call *call, const sk_runner *runner, const void *work)
 {
+    SK_TRY(borrow_producers(call));
     sk_scope scope;
     sk_status status = sk_context_enter(call->stream->context, &scope);
     if (status == SK_OK) {

@@ -30,7 +30,7 @@ static int64_t below(int64_t limit)
 
 static int64_t random_extent(void)
 {
-    static const int64_t limits[] = {1, 4, 32, 32, 32, 200, 1 << 20, INT64_C(1) << 33};
+    static const int64_t limits[] = {1, 4, 32, 32, 128, 200, 1 << 20, INT64_C(1) << 33};
     return 1 + below(limits[below(SK_COUNT(limits))]);
 }
 

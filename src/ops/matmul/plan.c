@@ -8,43 +8,76 @@ enum {
 
     /* A tall or wide matrix, times one no larger than this, leaves cuBLAS's tiles mostly empty. */
     TALL_TIMES = 16,
-    WIDE_TIMES = 8
+    WIDE_TIMES = 8,
+    INTEGER_TIMES = 32, /* where there is only the general kernel to beat */
+
+    /* Multiply-adds for each element moved; past this, cuBLAS's larger tiles win. */
+    MOST_INTENSITY = 11,
+    FEW_OUTPUTS = 4 /* in a row or a column, or in a whole matrix */
 };
 
-/* Past this many multiply-adds for each element moved, cuBLAS wins by its tensor cores. */
+/* The same, for types that cuBLAS multiplies on tensor cores. Here a shared matrix is not moved. */
 static const int tensor_core_intensity[SK_DTYPE_COUNT] = {
     [SK_FLOAT16] = 8, [SK_FLOAT64] = 12, [SK_COMPLEX128] = 12};
 
+static bool suits_stack_kernel(const sk_product *product)
+{
+    if (!sk_stack_is_possible(product)) {
+        return false;
+    }
+    const int64_t m = product->m.extent;
+    const int64_t k = product->k.extent;
+    const int64_t n = product->n.extent;
+    const int64_t elements = m * k + k * n + m * n;
+    /* cuBLAS gains from a shared matrix only on the right, where the stack is one tall product. */
+    const int64_t moved = elements - (sk_product_is_shared(product, SK_B) ? k * n : 0);
+    const int limit = tensor_core_intensity[product->dtype];
+    return !sk_is_inexact(product->dtype) ||
+           (m * k * n <= MOST_INTENSITY * elements && (limit == 0 || m * k * n <= limit * moved));
+}
+
 /* The rows of a tall matrix, times a small one, are a stack of products of one row each. Likewise
- * the columns of a wide one. */
-static void split_if_long(sk_product *product, sk_axis *axis, const sk_axis *other)
+ * the columns of a wide one. Unless the small one is shared, each of them loads it again. */
+static void split_if_long(sk_product *product, sk_axis *axis, const sk_axis *other, int small)
 {
     const bool across_lines = sk_abs(axis->strides[SK_OUT]) > sk_abs(other->strides[SK_OUT]);
     int64_t limit = across_lines ? TALL_TIMES : WIDE_TIMES;
-    if (product->dtype == SK_FLOAT16) {
+    if (!sk_product_is_shared(product, small)) {
+        limit = FEW_OUTPUTS;
+    } else if (product->dtype == SK_FLOAT16) {
         limit /= 2;
     } else if (!sk_is_inexact(product->dtype)) {
-        limit = SK_STACK_MAX_EXTENT;
+        limit = INTEGER_TIMES;
     }
-    if (axis->extent > SK_STACK_MAX_EXTENT && sk_max(product->k.extent, other->extent) <= limit) {
+    if (!sk_stack_is_possible(product) && sk_max(product->k.extent, other->extent) <= limit) {
         sk_axes_add(&product->batch, *axis);
         sk_axes_simplify(&product->batch, SK_OUT);
         axis->extent = 1;
     }
 }
 
-static bool suits_stack_kernel(const sk_product *product)
+/* Whether a copy of this input for cuBLAS would cost more than the product, or undo a broadcast. */
+static bool is_better_read_in_place(const sk_product *product, int operand)
 {
-    const int64_t m = product->m.extent;
-    const int64_t k = product->k.extent;
-    const int64_t n = product->n.extent;
-    if (sk_max(k, sk_max(m, n)) > SK_STACK_MAX_EXTENT) {
-        return false;
+    const sk_matrix x = sk_product_matrix(product, operand);
+    return (operand == SK_A ? product->n : product->m).extent <= FEW_OUTPUTS ||
+           (x.rows > 1 && x.row_stride == 0) || (x.columns > 1 && x.column_stride == 0);
+}
+
+static void plan_gemm(sk_matmul_plan *plan)
+{
+    const sk_product original = plan->product;
+    const char *const overlap = plan->copies[SK_OUT];
+    sk_gemm_make_plan(&plan->product, &plan->gemm, plan->copies);
+    for (int i = SK_A; i <= SK_B; ++i) {
+        if (plan->copies[i] && is_better_read_in_place(&original, i)) {
+            plan->route = SK_ROUTE_GENERAL;
+            plan->reason = "cuBLAS would need a copy that is not worth making";
+            plan->product = original;
+            plan->copies[SK_A] = plan->copies[SK_B] = NULL;
+            plan->copies[SK_OUT] = overlap;
+        }
     }
-    /* cuBLAS gains from a shared matrix only on the right, where the stack is one tall product. */
-    const int64_t moved = m * k + (sk_product_is_shared(product, SK_B) ? 0 : k * n) + m * n;
-    const int limit = tensor_core_intensity[product->dtype];
-    return limit == 0 || m * k * n <= limit * moved;
 }
 
 static void choose_route(sk_matmul_plan *plan)
@@ -62,14 +95,14 @@ static void choose_route(sk_matmul_plan *plan)
         plan->reason = "too little work to be worth a kernel of its own";
         return;
     }
-    split_if_long(product, &product->m, &product->n);
-    split_if_long(product, &product->n, &product->m);
+    split_if_long(product, &product->m, &product->n, SK_B);
+    split_if_long(product, &product->n, &product->m, SK_A);
     if (suits_stack_kernel(product)) {
         plan->route = SK_ROUTE_STACK;
         plan->reason = "small matrices are bound by memory, so they get a kernel for their shape";
-    } else if (product->m.extent == 1 && product->n.extent == 1) {
+    } else if (product->m.extent * product->n.extent <= FEW_OUTPUTS) {
         plan->route = SK_ROUTE_GENERAL;
-        plan->reason = "dot products are plain sums";
+        plan->reason = "each product is a few long sums";
     } else if (sk_gemm_is_possible(product)) {
         plan->route = SK_ROUTE_GEMM;
         plan->reason = "the matrices are large enough for cuBLAS";
@@ -96,6 +129,6 @@ void sk_matmul_make_plan(const sk_stacks *stacks, sk_matmul_plan *plan)
     if (plan->route == SK_ROUTE_STACK) {
         sk_stack_make_plan(&plan->product, &plan->stack);
     } else if (plan->route == SK_ROUTE_GEMM) {
-        sk_gemm_make_plan(&plan->product, &plan->gemm, plan->copies);
+        plan_gemm(plan);
     }
 }

@@ -23,6 +23,19 @@ typedef struct {
     int held_size;   /* of one in shared memory */
 } panel;
 
+bool sk_stack_is_possible(const sk_product *product)
+{
+    /* These leave room for padding, and a thread for each tile. */
+    enum { MOST_EXTENT = 128, MOST_OUTPUTS = 2048, MOST_INPUT_BYTES = 32 << 10 };
+    const int64_t m = product->m.extent;
+    const int64_t k = product->k.extent;
+    const int64_t n = product->n.extent;
+    return sk_max(k, sk_max(m, n)) <= MOST_EXTENT && m * n <= MOST_OUTPUTS &&
+           k * (m * sk_dtypes[product->origins[SK_A].dtype].size +
+                n * sk_dtypes[product->origins[SK_B].dtype].size) <=
+               MOST_INPUT_BYTES;
+}
+
 static bool is_packed(const sk_product *product, int operand, const panel *p, int64_t line_stride,
                       int64_t element_stride)
 {

@@ -4,9 +4,12 @@
 
 #include "ops/matmul/product.h"
 
-enum { SK_STACK_MAX_EXTENT = 32, SK_STACK_MAX_THREADS = 512, SK_STACK_MAX_SHARED = 48 << 10 };
+enum { SK_STACK_MAX_THREADS = 512, SK_STACK_MAX_SHARED = 48 << 10 };
 
-/* Pure. Each of m, k and n lies between 1 and SK_STACK_MAX_EXTENT. */
+/* Whether a block can hold one product. It can hold any of up to 32 x 32 x 32. Pure. */
+bool sk_stack_is_possible(const sk_product *product);
+
+/* Pure. The product is possible, and none of m, k and n is 0. */
 void sk_stack_make_plan(const sk_product *product, sk_stack_options *options);
 
 sk_status sk_stack_run(sk_stream *stream, const sk_product *product,

@@ -21,6 +21,25 @@ static bool weak_dtype(PyObject *number, sk_dtype array, sk_operation operation,
     return true;
 }
 
+/* NumPy 1 would wrap such a number. */
+static sk_status check_range(PyObject *number, const sk_elementwise *work, sk_dtype dtype)
+{
+    if (!PyLong_CheckExact(number) || sk_is_inexact(dtype)) {
+        return SK_OK;
+    }
+    const sk_view stored = {.address = (uintptr_t)work->constant, .dtype = dtype};
+    PyObject *array = (PyObject *)sk_view_to_ndarray(&stored);
+    PyObject *value = array ? PyNumber_Long(array) : NULL;
+    const int same = value ? PyObject_RichCompareBool(value, number, Py_EQ) : -1;
+    Py_XDECREF(value);
+    Py_XDECREF(array);
+    if (same == 0) {
+        PyErr_Format(PyExc_OverflowError, "Python integer %R out of bounds for %s", number,
+                     sk_dtypes[dtype].name);
+    }
+    return same > 0 ? SK_OK : SK_RAISED;
+}
+
 static sk_status combine(sk_call *call, sk_operation operation, PyObject *a, PyObject *b,
                          bool in_place)
 {
@@ -31,6 +50,7 @@ static sk_status combine(sk_call *call, sk_operation operation, PyObject *a, PyO
         weak_dtype(sk_is_array(a) ? b : a, ours, operation, &dtype) ? &dtype : NULL;
     SK_TRY(sk_elementwise_input(call, &work, a, "the left operand", weak, &work.a));
     SK_TRY(sk_elementwise_input(call, &work, b, "the right operand", weak, &work.b));
+    SK_TRY(check_range(sk_is_array(a) ? b : a, &work, dtype));
     if (in_place) {
         sk_view *out = NULL;
         SK_TRY(sk_call_output(call, a, "the left operand", true, &out));

@@ -105,6 +105,9 @@ static PyObject *array_to_item(PyObject *self, PyObject *Py_UNUSED(unused))
 
 static PyObject *to_number(PyObject *self, PyTypeObject *type)
 {
+    if (sk_view_of(self)->shape.ndim > 0) {
+        return PyErr_Format(PyExc_TypeError, "only a 0-d array converts to a number; see item()");
+    }
     PyObject *item = array_to_item(self, NULL);
     PyObject *number = item ? PyObject_CallFunctionObjArgs((PyObject *)type, item, NULL) : NULL;
     Py_XDECREF(item);
@@ -124,6 +127,20 @@ static PyObject *array_to_float(PyObject *self)
 static PyObject *array_to_complex(PyObject *self, PyObject *Py_UNUSED(unused))
 {
     return to_number(self, &PyComplex_Type);
+}
+
+static PyObject *array_format(PyObject *self, PyObject *specification)
+{
+    const bool as_number = sk_view_of(self)->shape.ndim == 0 && PyObject_IsTrue(specification) > 0;
+    PyObject *value = as_number ? array_to_item(self, NULL) : array_repr(self);
+    PyObject *text = value ? PyObject_Format(value, specification) : NULL;
+    Py_XDECREF(value);
+    return text;
+}
+
+static PyObject *array_positive(PyObject *self)
+{
+    return sk_array_copy(self, NULL);
 }
 
 static int array_to_bool(PyObject *self)
@@ -185,6 +202,7 @@ static PyMethodDef methods[] = {
      "do."},
     {"__copy__", sk_array_copy, METH_NOARGS, NULL},
     {"__deepcopy__", sk_array_copy, METH_O, NULL},
+    {"__format__", array_format, METH_O, NULL},
     {"__complex__", array_to_complex, METH_NOARGS, NULL},
     SK_KEYWORD_METHOD("__array__", refuse_numpy, NULL),
     SK_KEYWORD_METHOD("__dlpack__", sk_array_dlpack,
@@ -225,6 +243,7 @@ static PyType_Slot slots[] = {
     {Py_nb_inplace_true_divide, sk_array_divide_in_place},
     {Py_nb_inplace_matrix_multiply, sk_array_matmul_in_place},
     {Py_nb_negative, sk_array_negative},
+    {Py_nb_positive, array_positive},
     {Py_nb_bool, array_to_bool},
     {Py_nb_int, array_to_int},
     {Py_nb_float, array_to_float},

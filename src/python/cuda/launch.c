@@ -8,10 +8,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum {
-    MOST_ARGUMENTS = 4096,          /* CUDA's classic limit, in bytes */
-    UNASKED_SHARED_BYTES = 48 << 10 /* more must be asked for, counting the static part */
-};
+enum { MOST_ARGUMENTS = 4096 }; /* CUDA's classic limit, in bytes */
 
 typedef struct {
     char name[24];
@@ -95,6 +92,12 @@ static sk_status check_arguments(const launch *l, CUfunction function)
     return SK_OK;
 }
 
+static CUresult queue(const launch *l, CUfunction function, const sk_stream *stream)
+{
+    return cuLaunchKernel(function, l->grid[0], l->grid[1], l->grid[2], l->block[0], l->block[1],
+                          l->block[2], l->shared_bytes, stream->handle, l->pointers, NULL);
+}
+
 static sk_status on_gpu(sk_stream *stream, const void *work)
 {
     const launch *l = work;
@@ -104,13 +107,13 @@ static sk_status on_gpu(sk_stream *stream, const void *work)
     if (!l->grid[0] || !l->grid[1] || !l->grid[2]) {
         return SK_OK; /* the grid of an empty array */
     }
-    if (l->shared_bytes > UNASKED_SHARED_BYTES) {
-        SK_TRY(SK_DRIVER(cuFuncSetAttribute(
-            function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, l->shared_bytes)));
+    CUresult result = queue(l, function, stream);
+    /* More than 48 KiB of shared memory, counting the static part, must be asked for. */
+    if (result == CUDA_ERROR_INVALID_VALUE && l->shared_bytes > 0 &&
+        cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                           l->shared_bytes) == CUDA_SUCCESS) {
+        result = queue(l, function, stream);
     }
-    const CUresult result =
-        cuLaunchKernel(function, l->grid[0], l->grid[1], l->grid[2], l->block[0], l->block[1],
-                       l->block[2], l->shared_bytes, stream->handle, l->pointers, NULL);
     if (result == CUDA_ERROR_INVALID_VALUE) {
         return SK_FAIL(
             SK_BAD_VALUE,

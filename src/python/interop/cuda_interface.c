@@ -132,12 +132,7 @@ static sk_status prepare_export(sk_array *array)
 {
     sk_array *root = sk_array_root(array);
     SK_TRY(choose_exported_stream(root));
-    SK_TRY(sk_array_export(array, root->exported_stream));
-    /* The consumer puts its work there, or makes that stream wait for it; so ours must follow. */
-    if (sk_array_buffer(root)) {
-        sk_usage_record(&sk_array_buffer(root)->usage, root->exported_stream, SK_WRITE);
-    }
-    return SK_OK;
+    return sk_array_export(array, root->exported_stream);
 }
 
 PyObject *sk_array_get_interface(PyObject *self, void *Py_UNUSED(closure))

@@ -49,9 +49,8 @@ sk_status sk_operand_adopt(sk_operand *operand, sk_stream *ready)
     }
     if (ready) {
         sk_usage *usage = &sk_array_buffer((sk_array *)operand->owner)->usage;
-        SK_TRY(sk_usage_await(usage, ready, SK_WRITE));
         SK_TRY(sk_stream_mark(ready));
-        sk_usage_record(usage, ready, SK_WRITE);
+        SK_TRY(sk_usage_join(usage, ready, SK_WRITE));
     }
     return SK_OK;
 }
@@ -84,7 +83,7 @@ sk_status sk_array_export(sk_array *array, sk_stream *consumer)
         return SK_OK;
     }
     buffer->exported = true;
-    return consumer ? sk_usage_await(&buffer->usage, consumer, SK_WRITE) : SK_OK;
+    return consumer ? sk_usage_join(&buffer->usage, consumer, SK_WRITE) : SK_OK;
 }
 
 sk_status sk_operand_import_host(sk_operand *operand, PyObject *object, const sk_dtype *dtype)
@@ -122,6 +121,7 @@ static sk_status import_by_protocol(sk_operand *operand, PyObject *object, PyObj
         SK_TRY(sk_operand_adopt(operand, NULL));
     } else if (PyObject_HasAttrString(object, "__dlpack__")) {
         SK_TRY(sk_dlpack_import(operand, object, stream));
+        operand->hides_stream = operand->device;
     } else {
         sk_operand_clear(operand);
         return sk_operand_import_host(operand, object, NULL);

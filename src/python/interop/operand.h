@@ -16,6 +16,7 @@ typedef struct {
     PyObject *object;   /* what the caller passed, or gets */
     PyObject *owner;    /* keeps the memory alive */
     uintptr_t producer; /* the stream on which the memory's library works, or 0 if it names none */
+    bool hides_stream;  /* its library may use it next on a stream that nothing can make wait */
 } sk_operand;
 
 /* Whether the object is plainly host data, so that no protocol need be tried. */
@@ -63,6 +64,9 @@ PyObject *sk_array_dlpack_device(PyObject *self, PyObject *unused);
 sk_status sk_peer_kind(PyObject *object, sk_kind *kind);
 sk_status sk_cupy_import(sk_operand *operand, PyObject *array);
 sk_status sk_torch_import(sk_operand *operand, PyObject *tensor);
+
+/* Lets autograd notice if it had saved the tensor's old values. */
+sk_status sk_torch_note_write(PyObject *tensor);
 
 /* A new device array like `layout`, from the allocator of the library of `model`, which is CuPy's,
  * PyTorch's or PyCUDA's. */

@@ -71,7 +71,12 @@ sk_status sk_cupy_import(sk_operand *operand, PyObject *array)
     Py_XDECREF(interface);
     SK_TRY(status);
     /* The interface names the stream of the current device, which need not be the array's. */
-    return read_current_stream(operand, "get_current_stream", "ptr");
+    const sk_status asked = read_current_stream(operand, "get_current_stream", "ptr");
+    if (asked == SK_RAISED && PyErr_ExceptionMatches(PyExc_TypeError)) {
+        PyErr_Clear(); /* an older CuPy, which cannot be asked about a device */
+        return SK_OK;
+    }
+    return asked;
 }
 
 /* A borrowed reference, or NULL if this PyTorch lacks the type. Its names are NumPy's. */
@@ -148,6 +153,21 @@ sk_status sk_torch_import(sk_operand *operand, PyObject *tensor)
     SK_TRY(sk_take_integer(PyObject_CallMethod(tensor, "get_device", NULL), "device", &ordinal));
     SK_TRY(sk_operand_set_device(operand, ordinal));
     return read_current_stream(operand, "current_stream", "cuda_stream");
+}
+
+sk_status sk_torch_note_write(PyObject *tensor)
+{
+    bool untracked = false;
+    SK_TRY(sk_take_truth(PyObject_CallMethod(tensor, "is_inference", NULL), &untracked));
+    PyObject *graph =
+        take_attribute(PyObject_GetAttrString(peers[SK_TORCH].module, "autograd"), "graph");
+    SK_TRY(sk_made(graph));
+    const sk_status status =
+        !untracked && PyObject_HasAttrString(graph, "increment_version")
+            ? sk_discard(PyObject_CallMethod(graph, "increment_version", "O", tensor))
+            : SK_OK;
+    Py_DECREF(graph);
+    return status;
 }
 
 /* object.method(shape, **kwargs), releasing `kwargs`. */
