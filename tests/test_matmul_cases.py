@@ -10,10 +10,12 @@ from support.arrays import (
     LAYOUTS,
     A,
     B,
+    assert_product,
     assert_routine,
     assert_same,
     many,
     poisoned,
+    random,
 )
 
 import skcuda_c as sk
@@ -152,3 +154,17 @@ def test_a_nan_spoils_only_its_own_row(dtype, count, size):
 def test_a_zero_alpha_reads_no_input(count, size):
     x, out = sk.full((count, size, size), np.nan), sk.ones((count, size, size))
     assert_same(sk.matmul(x, x, out, alpha=0, beta=2), np.full(out.shape, 2.0))
+
+
+@pytest.mark.parametrize("dtype", INEXACT_DTYPES)
+@pytest.mark.parametrize("count", [3, many(3, 3, 3)])
+def test_misaligned_results_keep_every_byte(rng, dtype, count):
+    a, b = random(rng, (2, count, 3, 3), dtype)
+    out = LAYOUTS["misaligned"](poisoned(a.shape, dtype))
+    assert_product(sk.matmul(a, b, out), a, b)
+    for wider in ("float32", "float64"):
+        values = random(rng, a.shape, wider)
+        out[...] = sk.asarray(values)
+        assert_same(out, values.astype(dtype))
+    out *= 3
+    assert_same(out, values.astype(dtype) * 3)

@@ -8,18 +8,20 @@ __device__ __forceinline__ float half_to_float(unsigned short bits)
     return value;
 }
 
+// These two pass through a 32-bit register. Asked to store one byte of a register that holds a
+// half, CUDA 13's assembler converts the number to an integer instead of taking its low bits.
 __device__ __forceinline__ unsigned short float_to_half(float value)
 {
-    unsigned short bits;
-    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
-    return bits;
+    unsigned pair;
+    asm("{ .reg .b16 h; cvt.rn.f16.f32 h, %1; mov.b32 %0, {h, h}; }" : "=r"(pair) : "f"(value));
+    return pair;
 }
 
 __device__ __forceinline__ unsigned short double_to_half(double value)
 {
-    unsigned short bits;
-    asm("cvt.rn.f16.f64 %0, %1;" : "=h"(bits) : "d"(value));
-    return bits;
+    unsigned pair;
+    asm("{ .reg .b16 h; cvt.rn.f16.f64 h, %1; mov.b32 %0, {h, h}; }" : "=r"(pair) : "d"(value));
+    return pair;
 }
 
 // Both addresses are multiples of 16. The bytes have arrived after wait_for_copies().
