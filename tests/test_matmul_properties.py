@@ -123,14 +123,14 @@ def test_large_integer_matrices(seed):
 
 
 @pytest.mark.parametrize("dtype", BLAS_DTYPES)
-@pytest.mark.parametrize("size", [1, 2, 3, 4, 6, 8, 12, 16, 24, 32])
+@pytest.mark.parametrize("size", [1, 2, 3, 4, 6, 8, 12, 16, 24, 27])
 def test_contiguous_squares(rng, dtype, size):
     a, b = random(rng, (2, many(size, size, size), size, size), dtype)
     assert_routine("specialised", a, b)
     assert_product(sk.matmul(a, b), a, b)
 
 
-@pytest.mark.parametrize("dtype", ["bool", "int8", "int16", "float32", "int64", "complex128"])
+@pytest.mark.parametrize("dtype", ["bool", "int8", "int16", "float32", "int64", "complex64"])
 @pytest.mark.parametrize("sizes", [(32, 32, 32), (31, 31, 31), (29, 1, 31), (1, 31, 1)])
 def test_largest_specialised_shapes(rng, dtype, sizes):
     m, k, n = sizes

@@ -1,6 +1,6 @@
 #include "ops/matmul/plan.h"
 
-/* Measured on an H100. */
+/* Measured on an H100 and an H200. */
 enum {
     /* The general kernel does this many multiply-adds in a few launches' time. */
     LITTLE_WORK = 1 << 22,
@@ -13,12 +13,13 @@ enum {
 
     /* Multiply-adds for each element moved; past this, cuBLAS's larger tiles win. */
     MOST_INTENSITY = 11,
-    FEW_OUTPUTS = 4 /* in a row or a column, or in a whole matrix */
+    FEW_SUMS = 2,   /* each way; cuBLAS has no tile for so small a result */
+    FEW_OUTPUTS = 4 /* in a row or a column */
 };
 
 /* The same, for types that cuBLAS multiplies on tensor cores. Here a shared matrix is not moved. */
 static const int tensor_core_intensity[SK_DTYPE_COUNT] = {
-    [SK_FLOAT16] = 8, [SK_FLOAT64] = 12, [SK_COMPLEX128] = 12};
+    [SK_FLOAT16] = 8, [SK_FLOAT64] = 9, [SK_COMPLEX128] = 9};
 
 static bool suits_stack_kernel(const sk_product *product)
 {
@@ -44,7 +45,7 @@ static void split_if_long(sk_product *product, sk_axis *axis, const sk_axis *oth
     int64_t limit = across_lines ? TALL_TIMES : WIDE_TIMES;
     if (!sk_product_is_shared(product, small)) {
         limit = FEW_OUTPUTS;
-    } else if (product->dtype == SK_FLOAT16) {
+    } else if (product->dtype == SK_FLOAT16 || product->dtype == SK_FLOAT64) {
         limit /= 2;
     } else if (!sk_is_inexact(product->dtype)) {
         limit = INTEGER_TIMES;
@@ -100,7 +101,7 @@ static void choose_route(sk_matmul_plan *plan)
     if (suits_stack_kernel(product)) {
         plan->route = SK_ROUTE_STACK;
         plan->reason = "small matrices are bound by memory, so they get a kernel for their shape";
-    } else if (product->m.extent * product->n.extent <= FEW_OUTPUTS) {
+    } else if (sk_max(product->m.extent, product->n.extent) <= FEW_SUMS) {
         plan->route = SK_ROUTE_GENERAL;
         plan->reason = "each product is a few long sums";
     } else if (sk_gemm_is_possible(product)) {

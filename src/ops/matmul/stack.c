@@ -2,13 +2,14 @@
 
 #include "jit/launch.h"
 
-/* Measured on an H100. */
+/* Measured on an H100 and an H200. */
 enum {
     PANEL_BYTES = 8 << 10, /* of the largest operand, in each block */
     BROADCAST_USES = 4,    /* every block loads a shared matrix, so it should use it often */
     USUAL_THREADS = 256,
     FEWEST_THREADS = 64, /* even a block with few tiles has much to copy */
     FEW_TILES = 2,
+    LARGE_EXTENT = 24,
     IDLE_SHARE = 8 /* a block grows while more than this share of its threads has no tile */
 };
 
@@ -108,6 +109,17 @@ static int tile_for(int extent, int largest)
     return (int)sk_ceil_div(extent, sk_ceil_div(extent, largest));
 }
 
+/* A larger tile reads shared memory less, and leaves room for fewer warps. A complex multiply-add
+ * does twice the work for each byte read, so its tile can be half as large. */
+static void choose_tile(sk_dtype dtype, sk_stack_options *options)
+{
+    const bool is_complex = sk_is_complex(dtype);
+    const bool is_single = sk_dtypes[dtype].size <= (is_complex ? 8 : 4);
+    const int growth = is_single && sk_min(options->m, options->n) > LARGE_EXTENT ? 2 : 1;
+    options->tile_m = tile_for(options->m, is_complex ? 4 : 4 * growth);
+    options->tile_n = tile_for(options->n, is_complex && options->m > 2 ? 2 * growth : 4);
+}
+
 static int panel_bytes(const panel *p, int matrices)
 {
     const int held = p->access == SK_BROADCAST ? 1 : matrices;
@@ -179,9 +191,7 @@ void sk_stack_make_plan(const sk_product *product, sk_stack_options *options)
     options->k = (int)product->k.extent;
     options->n = (int)product->n.extent;
 
-    /* Larger tiles of wide elements take so many registers that too few warps fit. */
-    options->tile_m = tile_for(options->m, sk_dtypes[product->dtype].size <= 4 ? 4 : 2);
-    options->tile_n = tile_for(options->n, 4);
+    choose_tile(product->dtype, options);
     const int tiles_m = (int)sk_ceil_div(options->m, options->tile_m);
     const int tiles_n = (int)sk_ceil_div(options->n, options->tile_n);
     const int tiles = tiles_m * tiles_n;
