@@ -120,7 +120,7 @@ def examine() -> Report:
     survey = _core._survey()  # before our own libraries pin the choice
     report.update(installations=survey["installations"], places=survey["places"], libraries={})
     chosen = next((each for each in survey["installations"] if each["chosen"]), None)
-    if chosen and chosen["version"] < (11, 8):
+    if chosen and chosen["version"] < (11, 8) and "nvrtc" in chosen["libraries"]:
         text = f"CUDA {arch.version_name(chosen['version'])} is older than 11.8"
         severity = "error" if chosen["version"] < (11, 0) else "warning"
         add_problem(report, text, 'Run: pip install "skcuda-c[cu11]"', severity)

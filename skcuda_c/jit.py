@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from skcuda_c import _core
-from skcuda_c.arch import CUjit_target, _Arch, _text, jit_target
+from skcuda_c.arch import CUjit_target, _Arch, _text, jit_target, version_name
 
 __all__ = ["Code", "CompileError", "Kernel", "Module", "compile"]
 
@@ -49,7 +49,10 @@ def compile(
         arch = _core._target_for_gpu(_core.Device().id)
     image, target, log = _core._compile(name, source.removeprefix("\ufeff"), _text(arch), encoded)
     if image is None:
-        raise CompileError(log.decode(errors="replace").strip())
+        text = log.decode(errors="replace").strip()
+        if "--gpu-architecture" in text:
+            text += f"\nNVRTC {version_name(_core._load('nvrtc')[2])} cannot compile for {target}"
+        raise CompileError(text)
     code = Code(image)
     code.arch, code.log = target, log.decode(errors="replace").strip()
     return code
@@ -116,7 +119,8 @@ class Kernel:
         """Queue the kernel, in order with all other work on the arrays among its arguments.
 
         A device array of any library passes its address, None a null pointer, and a NumPy scalar or
-        record its bytes. A Python int or float takes the width of its parameter.
+        record its bytes. A Python int or float takes the width of its parameter, but not its
+        kind: write ``2.0`` for a ``float``.
         """
         self.module._handle.launch(self.name, grid, block, arguments, shared_bytes, stream)
 

@@ -141,7 +141,8 @@ def test_the_table_agrees_with_cuda_h(installation):
 
 
 def test_users_find_the_toolkits_headers(installation):
-    source = "#include <cuda_fp16.h>\n__global__ void k(__half *x) { *x = __float2half(1); }"
+    source = "#include <cuda_fp16.h>\n#include <cuda/std/complex>\n#include <mma.h>\n"
+    source += "__global__ void k(__half *x) { *x = __float2half(1); }"
     assert installation.ask(f"answer = sk.jit.compile({source!r}, 'sm_80')[:4].hex()") == "7f454c46"
 
 

@@ -48,6 +48,10 @@ class TestCompiling:
         assert "#error" in caught.value.log
         with pytest.raises(sk.jit.CompileError, match="--no-such"):
             sk.jit.compile(AXPY, "sm_80", ["--no-such"])
+        with pytest.raises(sk.jit.CompileError, match=r"NVRTC \d+\.\d cannot compile for sm_20"):
+            sk.jit.compile(AXPY, "sm_20")
+        with pytest.raises(ValueError, match="no code"):
+            sk.jit.compile(AXPY, "sm_80", ["-dlto"])
         assert "unused" in sk.jit.compile("__global__ void k() { int unused; }", "sm_80").log
 
 

@@ -146,9 +146,10 @@ def test_small_products_do_not_load_cublas():
 
 
 @pytest.mark.standin
-def test_a_library_that_is_cut_short_is_refused(tmp_path):
-    library = install(tmp_path, "libnvrtc.so.13") / "libnvrtc.so.13"
-    library.write_bytes(library.read_bytes()[:5000])
+@pytest.mark.parametrize("name", ["libnvrtc.so.13", "libnvrtc-builtins.so.13.0"])
+def test_a_library_that_is_cut_short_is_refused(tmp_path, name):
+    library = install(tmp_path, "libnvrtc.so.13") / name
+    library.write_bytes((tmp_path / "libnvrtc.so.13").read_bytes()[:5000])
     stderr = run_python(PRODUCTS, False, SKCUDA_C_CUDA_PATH=tmp_path).stderr
     assert f"{library} does not load: the file has been cut short" in stderr
 

@@ -307,8 +307,56 @@ def test_the_error_lists_each_place_and_the_cure(top, survey):
     found = survey(sites=[top / "site"], cuda_home=top / "gone", driver=(12, 4))
     assert "path" in found["files"]["nvrtc"]
     problem, cure, *places = found["files"]["cublas"]["error"].splitlines()
-    assert problem == f"CUDA 12.0 in {top}/site/nvidia has no cublas."
+    assert problem == f"CUDA 12 in {top}/site/nvidia has no cublas."
     assert cure.endswith('pip install "skcuda-c[cu12]"')
     assert f"  CUDA_HOME: {top}/gone does not exist" in places
     assert "  conda: is not set" in places
-    assert any("opt/cuda is CUDA 13.0 with it, passed over: too new" in place for place in places)
+    assert any("opt/cuda has it; passed over: too new" in place for place in places)
+    error = survey(sites=[top / "site"])["files"]["cublas"]["error"]
+    assert f"Set SKCUDA_C_CUDA_PATH to {top}/opt/cuda, or" in error
+
+
+def test_a_loaded_bundle_is_completed_from_its_release(top, survey):
+    bundle = touch(top / "package/lib", "libcublas.so.12", "libcublasLt.so.12")
+    same = linux(top / "opt/cuda-12/lib", (12, 9))
+    linux(top / "opt/cuda-13/lib", (13, 0))
+    files = survey(loaded=[bundle / "libcublas.so.12"])["files"]
+    assert files["cublasLt"]["path"] == str(bundle / "libcublasLt.so.12")
+    assert files["nvrtc"]["path"] == str(same / "libnvrtc.so.12")
+
+
+def test_wheels_spread_over_two_sites(top, survey):
+    touch(top / "user/nvidia/cublas/lib", "libcublas.so.12")
+    touch(top / "system/nvidia/cuda_nvrtc/lib", "libnvrtc.so.12")
+    headers = touch(top / "system/nvidia/cuda_runtime/include")
+    folders = sorted(top.glob("*/nvidia/*/lib"), reverse=True)
+    for host in ({"sites": [top / "user", top / "system"]}, {"loader_folders": folders}):
+        found = survey(**host)
+        assert chosen(found)["libraries"].keys() == {"cublas", "nvrtc"}
+        assert found["headers"] == [str(headers)]
+
+
+@pytest.mark.parametrize(
+    ("folder", "named"),
+    [
+        ("opt/nvidia/cuda-12.9/lib", "opt/nvidia/cuda-12.9/lib"),
+        ("usr/local/nvidia/lib64", "usr/local/nvidia"),
+        ("usr/lib/x86_64-linux-gnu", "usr"),
+        ("site/nvidia/all/lib", "site/nvidia"),
+        ("both/lib", "both/lib"),
+        ("sdk/math_libs/lib64", "sdk/cuda"),
+    ],
+)
+def test_the_override_means_what_it_names(top, survey, folder, named):
+    linux(top / "both/lib64", (13, 0))
+    linux(top / "opt/nvidia/cuda-13.0/lib", (13, 0))
+    touch(top / "sdk/cuda")
+    linux(top / folder, (12, 9))
+    found = chosen(survey(override=top / named))
+    assert found["libraries"] == paths(top / folder, linux_names((12, 9)))
+
+
+def test_debian_keeps_the_headers_with_the_systems(top, survey):
+    linux(top / "usr/lib/x86_64-linux-gnu", (12, 9))
+    assert survey()["headers"] == []
+    assert [str(touch(top / "usr/include"))] == survey()["headers"]

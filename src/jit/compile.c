@@ -37,6 +37,9 @@ static sk_status fetch(nvrtcProgram handle, nvrtcResult (*get_size)(nvrtcProgram
 {
     size_t size = 0;
     SK_TRY(sk_vendor_check(SK_LIB_NVRTC, (int)get_size(handle, &size), "measuring NVRTC's output"));
+    if (size == 0) { /* even an empty log has its NUL */
+        return SK_FAIL(SK_BAD_VALUE, "NVRTC made no code with these options");
+    }
     char *bytes = calloc(size + 1, 1);
     if (!bytes) {
         return SK_OUT_OF_HOST_MEMORY();

@@ -22,9 +22,9 @@ struct Source {
 template <int Rows, int Columns, int Access, int Transposed, int Pitch, int Spacing, int Matrices,
           int Threads>
 struct Panel {
-    static constexpr int lines = Transposed ? Columns : Rows;
-    static constexpr int length = Transposed ? Rows : Columns;
     static constexpr int size = Rows * Columns;
+    static constexpr int length = Transposed ? Rows : Columns;
+    static constexpr int lines = size / length;
     static constexpr int held = Access == SK_BROADCAST ? 1 : Matrices;
     static constexpr int capacity = held * Spacing;
     static constexpr int offsets_needed =

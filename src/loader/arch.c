@@ -49,6 +49,8 @@ static const chip chips[] = {
     {121, .first = {12, 9}, .first_a = {12, 9}, .first_f = {12, 9}},
 };
 
+enum { FIRST_OPEN_FAMILY = 100 }; /* from here on, new chips may still appear */
+
 /* clang's names, after "gfx". */
 static const char amd_chips[] =
     " 600 601 602 700 701 702 703 704 705 801 802 803 805 810 900 902 904 906 908 909 90a 90c 940"
@@ -139,7 +141,7 @@ sk_status sk_arch_check_target(sk_arch arch)
     }
     sk_version first;
     sk_version last;
-    return arch.capability > chips[SK_COUNT(chips) - 1].capability
+    return arch.capability >= FIRST_OPEN_FAMILY && !find(arch.capability)
                ? SK_OK
                : sk_arch_releases(arch, &first, &last);
 }

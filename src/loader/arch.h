@@ -19,7 +19,7 @@ typedef struct {
  * names. The chip need not be in the table. */
 sk_status sk_arch_parse(const char *text, sk_arch *arch);
 
-/* Refuses an AMD GPU, and a name that the table lacks unless it is newer than all that it has. */
+/* Refuses an AMD GPU, and a name that the table lacks unless it could be a new chip. */
 sk_status sk_arch_check_target(sk_arch arch);
 
 sk_arch_name sk_arch_format(sk_arch arch);

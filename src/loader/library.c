@@ -35,10 +35,15 @@ static bool is_32_bit(const char *path)
     return !memcmp(read_start(path).bytes, "\177ELF\1", strlen("\177ELF\1"));
 }
 
-static sk_status open_file(sk_library_id library, const char *path)
+static bool is_truncated(const char *path)
 {
     const file_start start = read_start(path);
-    if (sk_is_truncated_elf(start.bytes, start.available, start.info.bytes)) {
+    return sk_is_truncated_elf(start.bytes, start.available, start.info.bytes);
+}
+
+static sk_status open_file(sk_library_id library, const char *path)
+{
+    if (is_truncated(path)) {
         sk_set_message("the file has been cut short");
     } else {
         libraries[library].handle = sk_shared_open(path);
@@ -76,20 +81,23 @@ static sk_status open_driver(const sk_host *host)
     return status;
 }
 
-/* What it needs may be absent or broken: if that matters, the library's own failure says so. */
-static sk_status open_with_needs(sk_survey *survey, sk_library_id library, bool *conflict)
+/* What it needs may be absent or broken: if that matters, the library's own failure says so. But a
+ * conflict is `fatal` to it too, and so is a truncated file, which the system would map and die of.
+ */
+static sk_status open_with_needs(sk_survey *survey, sk_library_id library, bool *fatal)
 {
     if (is_open[library]) {
         return SK_OK;
     }
     sk_library_file file;
-    SK_TRY(sk_survey_locate(survey, library, &file, conflict));
+    SK_TRY(sk_survey_locate(survey, library, &file, fatal));
     for (sk_library_id need = 0; need < SK_LIB_COUNT; ++need) {
         if (sk_libraries[library].needs >> need & 1 &&
-            open_with_needs(survey, need, conflict) != SK_OK && *conflict) {
+            open_with_needs(survey, need, fatal) != SK_OK && *fatal) {
             return SK_NO_LIBRARY;
         }
     }
+    *fatal = is_truncated(file.path);
     SK_TRY(open_file(library, file.path));
     const sk_installation *owner = sk_survey_owner(survey, &file);
     const bool numbered_as_cuda = library >= SK_LIB_NVRTC;
@@ -109,9 +117,9 @@ static sk_status open_locked(sk_library_id library, const sk_host *host)
         return open_driver(host);
     }
     sk_survey *survey = NULL;
-    bool conflict = false;
+    bool fatal = false;
     SK_TRY(sk_survey_make(host, &survey));
-    const sk_status status = open_with_needs(survey, library, &conflict);
+    const sk_status status = open_with_needs(survey, library, &fatal);
     sk_survey_free(survey);
     return status;
 }

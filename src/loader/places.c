@@ -25,7 +25,7 @@ typedef struct {
 } conventions;
 
 static const conventions on_linux = {
-    {"", "lib64", "lib", "targets/%s-linux/lib"},
+    {"", "lib64", "lib", "targets/%s-linux/lib", "lib/%s-linux-gnu"},
     {"include", "include/cccl", "targets/%s-linux/include", "targets/%s-linux/include/cccl"},
     {"usr/local/cuda*", "opt/cuda*", "usr/lib/%s-linux-gnu", "usr/lib/cuda",
      "opt/nvidia/hpc_sdk/Linux_%s/*/cuda/*"},
@@ -73,28 +73,31 @@ static void expand_all(const sk_host *host, const char *folder, const char *cons
     }
 }
 
-/* The HPC SDK keeps cuda/X.Y apart from math_libs/X.Y. */
-static bool find_math_libs(const char *root, char math_libs[SK_PATH_BYTES])
+/* The HPC SDK keeps cuda/X.Y apart from math_libs/X.Y, and links the default release into both. */
+static void expand_math_libs(const sk_host *host, const char *root, const char *const *patterns,
+                             sk_strings *paths)
 {
-    char parent[SK_PATH_BYTES];
-    sk_path_join(parent, root, "");
-    sk_path_up(parent);
-    if (strcmp(sk_path_name(parent), "cuda") != 0) {
-        return false;
+    char sdk[SK_PATH_BYTES];
+    char math_libs[SK_PATH_BYTES];
+    const bool is_default = !strcmp(sk_path_name(root), "cuda");
+    sk_path_join(sdk, root, "");
+    if (!is_default) {
+        sk_path_up(sdk);
     }
-    sk_path_up(parent);
-    return snprintf(math_libs, SK_PATH_BYTES, "%s/math_libs/%s", parent, sk_path_name(root)) <
-           SK_PATH_BYTES;
+    if (!strcmp(sk_path_name(sdk), "cuda")) {
+        const char *release = root + strlen(sdk);
+        sk_path_up(sdk);
+        if (snprintf(math_libs, sizeof math_libs, "%s/math_libs%s", sdk, release) < SK_PATH_BYTES) {
+            expand_all(host, math_libs, patterns, paths);
+        }
+    }
 }
 
 static void expand_root(const sk_host *host, const char *root, const char *const *patterns,
                         sk_strings *paths)
 {
-    char math_libs[SK_PATH_BYTES];
     expand_all(host, root, patterns, paths);
-    if (find_math_libs(root, math_libs)) {
-        expand_all(host, math_libs, patterns, paths);
-    }
+    expand_math_libs(host, root, patterns, paths);
 }
 
 static void scan_root(sk_survey *survey, sk_source source, const char *root)
@@ -112,6 +115,18 @@ static bool is_release_folder(const char *path)
     return !strncmp(name, "cu", 2) && name[2] && !name[2 + strspn(name + 2, "0123456789")];
 }
 
+/* Before that each has its own, such as nvidia/cuda_nvrtc. People keep toolkits under that name
+ * too, but with a version in the name. */
+static bool is_part_folder(const char *path)
+{
+    char parent[SK_PATH_BYTES];
+    sk_path_join(parent, path, "");
+    sk_path_up(parent);
+    const char *name = sk_path_name(path);
+    return !strcmp(sk_path_name(parent), "nvidia") && strcmp(name, "cuda") != 0 &&
+           !strpbrk(name, "0123456789");
+}
+
 static void scan_wheels(sk_survey *survey, sk_source source, const char *nvidia)
 {
     sk_strings found = {0};
@@ -122,7 +137,7 @@ static void scan_wheels(sk_survey *survey, sk_source source, const char *nvidia)
         if (is_release_folder(found.items[i])) {
             scan_root(survey, source, found.items[i]);
             has_release_folder = true;
-        } else {
+        } else if (is_part_folder(found.items[i])) {
             sk_path_expand(found.items[i], survey->host->windows ? "bin" : "lib", &parts);
         }
     }
@@ -158,22 +173,24 @@ static void find_root(const sk_host *host, const char *folder, char root[SK_PATH
 static void scan_folder(sk_survey *survey, sk_source source, const char *folder, bool whole)
 {
     char root[SK_PATH_BYTES];
-    char parent[SK_PATH_BYTES];
-    find_root(survey->host, folder, root);
-    sk_path_join(parent, root, "");
-    sk_path_up(parent);
-    const bool is_wheel_part = !strcmp(sk_path_name(parent), "nvidia") &&
-                               !is_release_folder(root) && strcmp(root, folder) != 0;
-    if (whole && (is_wheel_part || !strcmp(sk_path_name(folder), "nvidia"))) {
-        scan_wheels(survey, source, is_wheel_part ? parent : folder);
+    const sk_host *host = survey->host;
+    find_root(host, folder, root);
+    if (whole && is_part_folder(root)) {
+        sk_path_up(root);
+        scan_wheels(survey, source, root);
         return;
     }
     sk_strings folders = {0};
-    sk_path_expand(folder, "", &folders);
+    expand_all(host, folder, whole ? conventions_of(host)->libraries : (const char *[]){"", NULL},
+               &folders);
     if (whole) {
-        expand_root(survey->host, root, conventions_of(survey->host)->libraries, &folders);
+        expand_math_libs(host, root, conventions_of(host)->libraries, &folders);
     }
-    sk_survey_scan(survey, source, folders.count ? root : folder, &folders);
+    if (whole && folders.count == 1 && !strcmp(sk_path_name(folder), "nvidia")) {
+        scan_wheels(survey, source, folder);
+    } else {
+        sk_survey_scan(survey, source, folders.count ? root : folder, &folders);
+    }
     sk_strings_free(&folders);
 }
 
@@ -290,27 +307,42 @@ void sk_survey_visit_sources(sk_survey *survey)
     visit_loaded(survey);
 }
 
+static void add_headers(const sk_host *host, const char *root, sk_strings *folders)
+{
+    char nvidia[SK_PATH_BYTES];
+    sk_path_join(nvidia, root, "");
+    if (is_part_folder(root)) {
+        sk_path_up(nvidia);
+    } else {
+        expand_root(host, root, conventions_of(host)->headers, folders);
+    }
+    sk_strings parts = {0};
+    if (!strcmp(sk_path_name(nvidia), "nvidia")) {
+        sk_path_expand(nvidia, "*", &parts);
+    }
+    for (int i = 0; i < parts.count; ++i) {
+        if (is_part_folder(parts.items[i])) {
+            sk_path_expand(parts.items[i], "include", folders);
+        }
+    }
+    sk_strings_free(&parts);
+}
+
+/* An installation may be joined from parts, or be links to another place. */
 void sk_survey_headers(const sk_host *host, const sk_installation *installation,
                        sk_strings *folders)
 {
-    const char *root = installation->root;
-    expand_root(host, root, conventions_of(host)->headers, folders);
-    if (!strcmp(sk_path_name(root), "nvidia")) {
-        sk_strings parts = {0};
-        sk_path_expand(root, "*", &parts);
-        for (int i = 0; i < parts.count; ++i) {
-            if (!is_release_folder(parts.items[i])) {
-                sk_path_expand(parts.items[i], "include", folders);
-            }
+    static const sk_library_id beside_headers[] = {SK_LIB_CUDART, SK_LIB_NVRTC};
+    for (int i = 0; i < SK_COUNT(beside_headers); ++i) {
+        const sk_library_file *file = &installation->files[beside_headers[i]];
+        for (int real = 0; file->path && real < 2; ++real) {
+            char folder[SK_PATH_BYTES];
+            char root[SK_PATH_BYTES];
+            sk_path_join(folder, real ? file->real_path : file->path, "");
+            sk_path_up(folder);
+            find_root(host, folder, root);
+            add_headers(host, root, folders);
         }
-        sk_strings_free(&parts);
-    }
-    /* Debian mixes them with the system's. */
-    char header[SK_PATH_BYTES];
-    sk_file_info info;
-    if (folders->count == 0 && strstr(root, "-linux-gnu") &&
-        sk_path_join(header, host->top, "usr/include/cuda_fp16.h") && sk_file_stat(header, &info)) {
-        sk_path_expand(host->top, "usr/include", folders);
     }
 }
 

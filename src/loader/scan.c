@@ -130,10 +130,12 @@ static bool covers(const sk_installation *known, const sk_installation *found)
     return true;
 }
 
-/* Nix, Spack and the HPC SDK put the parts of one release on the loader's path one by one. */
+/* Nix, Spack and the HPC SDK put the parts of one release on the loader's path one by one, and pip
+ * may spread them over several sites. */
 static bool completes(const sk_installation *known, const sk_installation *found)
 {
-    bool fits = known->source == SK_FROM_LOADER && found->source == SK_FROM_LOADER &&
+    bool fits = known->source == found->source &&
+                (found->source == SK_FROM_LOADER || found->source == SK_FROM_WHEELS) &&
                 (!known->minor_is_known || !found->minor_is_known ||
                  known->version.minor == found->version.minor);
     for (int i = 0; i < SK_LIB_COUNT; ++i) {

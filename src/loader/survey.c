@@ -170,11 +170,13 @@ void sk_survey_free(sk_survey *survey)
     }
 }
 
-/* The major release whose wheels suit this machine. */
+/* The major release whose wheels suit this machine, and what has been chosen. */
 static int advised_major(const sk_survey *survey)
 {
     const sk_hardware *hardware = &survey->host->hardware;
-    const int limits[] = {hardware->driver.major, last_for_gpu(hardware).major};
+    const int chosen =
+        survey->chosen && !find_weakness(survey->chosen) ? survey->chosen->version.major : 0;
+    const int limits[] = {hardware->driver.major, last_for_gpu(hardware).major, chosen};
     int major = SK_NEWEST_KNOWN_CUDA;
     for (int i = 0; i < SK_COUNT(limits); ++i) {
         major = limits[i] ? (int)sk_min(major, limits[i]) : major;
@@ -182,40 +184,66 @@ static int advised_major(const sk_survey *survey)
     return major;
 }
 
+/* The best usable installation that has the library; of one major release, unless that is 0. */
+static const sk_installation *find_supplier(sk_survey *survey, sk_library_id library, int major)
+{
+    const sk_installation *best = NULL;
+    for (int i = 0; i < survey->count; ++i) {
+        const sk_installation *each = &survey->installations[i];
+        if (each->files[library].path && !find_obstacle(survey, each) && !find_weakness(each) &&
+            (!major || each->version.major == major) && (!best || is_preferred(each, best))) {
+            best = each;
+        }
+    }
+    return best;
+}
+
+static void append_cure(char text[SK_MESSAGE_BYTES], sk_survey *survey, sk_library_id library)
+{
+    const int major = advised_major(survey);
+    const sk_installation *supplier =
+        survey->host->override ? NULL : find_supplier(survey, library, 0);
+    if (major < SK_OLDEST_SUPPORTED_CUDA) {
+        sk_append(text, SK_MESSAGE_BYTES,
+                  "A driver and a GPU that run CUDA 11 or later are needed.");
+    } else {
+        sk_append(text, SK_MESSAGE_BYTES,
+                  "Set " SK_PATH_VARIABLE " to %s, or %srun: pip install \"skcuda-c[cu%d]\"",
+                  supplier ? supplier->root : "a whole toolkit",
+                  survey->host->override ? "unset it and " : "", major);
+    }
+}
+
+static void append_installation(char text[SK_MESSAGE_BYTES], const sk_installation *installation)
+{
+    sk_append(text, SK_MESSAGE_BYTES, "CUDA %d", installation->version.major);
+    if (installation->minor_is_known) {
+        sk_append(text, SK_MESSAGE_BYTES, ".%d", installation->version.minor);
+    }
+    sk_append(text, SK_MESSAGE_BYTES, " in %s", installation->root);
+}
+
 /* The first line says what is wrong, and the second the cure. */
-static sk_status report_missing(const sk_survey *survey, sk_library_id library)
+static sk_status report_missing(sk_survey *survey, sk_library_id library)
 {
     char text[SK_MESSAGE_BYTES] = "";
     const sk_installation *chosen = survey->chosen;
-    const char *name = sk_libraries[library].name;
     if (chosen) {
-        sk_append(text, sizeof text, "CUDA %d.%d in %s has no %s.\n", chosen->version.major,
-                  chosen->version.minor, chosen->root, name);
-    } else {
-        sk_append(text, sizeof text, "found no usable CUDA installation, so no %s.\n", name);
+        append_installation(text, chosen);
     }
-    const int major = advised_major(survey);
-    if (major < SK_OLDEST_SUPPORTED_CUDA) {
-        sk_append(text, sizeof text, "A driver and a GPU that run CUDA 11 or later are needed.");
-    } else if (survey->host->override) {
-        sk_append(text, sizeof text,
-                  "Set " SK_PATH_VARIABLE " to a whole toolkit, or unset it and run: pip install "
-                  "\"skcuda-c[cu%d]\"",
-                  major);
-    } else {
-        sk_append(text, sizeof text,
-                  "Set " SK_PATH_VARIABLE
-                  " to a whole toolkit, or run: pip install \"skcuda-c[cu%d]\"",
-                  major);
-    }
+    sk_append(text, sizeof text, "%s no %s.\n",
+              chosen ? " has" : "found no usable CUDA installation, so",
+              sk_libraries[library].name);
+    append_cure(text, survey, library);
     sk_append(text, sizeof text, "\nPlaces tried:");
     for (sk_source source = 0; source < SK_SOURCE_COUNT; ++source) {
         for (const sk_installation *each = survey->installations;
              each < survey->installations + survey->count; ++each) {
             if (each->source == source) {
-                sk_append(text, sizeof text, "\n  %s: %s is CUDA %d.%d %s it, %s: %s",
-                          sk_source_names[source], each->root, each->version.major,
-                          each->version.minor, each->files[library].path ? "with" : "without",
+                sk_append(text, sizeof text, "\n  %s: ", sk_source_names[source]);
+                append_installation(text, each);
+                sk_append(text, sizeof text, " %s it; %s: %s",
+                          each->files[library].path ? "has" : "lacks",
                           each == chosen ? "chosen" : "passed over", each->verdict);
             }
         }
@@ -233,8 +261,12 @@ static sk_status report_missing(const sk_survey *survey, sk_library_id library)
 sk_status sk_survey_locate(sk_survey *survey, sk_library_id library, sk_library_file *file,
                            bool *conflict)
 {
-    const sk_library_file own =
-        survey->chosen ? survey->chosen->files[library] : (sk_library_file){0};
+    const sk_installation *supplier = survey->chosen;
+    /* Nothing that the user could install would complete the copies inside another package. */
+    if (supplier && supplier->source == SK_FROM_PROCESS && !supplier->files[library].path) {
+        supplier = find_supplier(survey, library, supplier->version.major);
+    }
+    const sk_library_file own = supplier ? supplier->files[library] : (sk_library_file){0};
     sk_library_file other = {0};
     sk_library_file loaded;
     *file = own;

@@ -114,7 +114,7 @@ static int tile_for(int extent, int largest)
 static void choose_tile(sk_dtype dtype, sk_stack_options *options)
 {
     const bool is_complex = sk_is_complex(dtype);
-    const bool is_single = sk_dtypes[dtype].size <= (is_complex ? 8 : 4);
+    const bool is_single = dtype == SK_FLOAT32 || dtype == SK_COMPLEX64;
     const int growth = is_single && sk_min(options->m, options->n) > LARGE_EXTENT ? 2 : 1;
     options->tile_m = tile_for(options->m, is_complex ? 4 : 4 * growth);
     options->tile_n = tile_for(options->n, is_complex && options->m > 2 ? 2 * growth : 4);
