@@ -78,11 +78,8 @@ def test_each_problem_has_its_cure(settings, problem, cure):
 def test_a_mixture_is_reported(tmp_path):
     copy = shutil.copy(Path(os.environ["SKCUDA_C_CUDA_PATH"], "libcublas.so.13"), tmp_path)
     before = f"import ctypes; sk.loader.load('nvrtc'); ctypes.CDLL({copy!r})"
-    hints = dict.fromkeys(["SKCUDA_C_CUDA_PATH", "CONDA_PREFIX", "CUDA_PATH", "CUDA_HOME"])
-    _, text = doctor(
-        before=f"{HIDE_WHEELS}; {before}",
-        **{**hints, "CUDA_HOME": os.environ["SKCUDA_C_CUDA_PATH"]},
-    )
+    hints = {"CONDA_PREFIX": os.environ["SKCUDA_C_CUDA_PATH"], "CUDA_HOME": tmp_path}
+    _, text = doctor(before=f"{HIDE_WHEELS}; {before}", SKCUDA_C_CUDA_PATH=None, **hints)
     assert "libraries are mixed from" in text
     assert str(tmp_path) in text
 

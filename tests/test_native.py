@@ -74,7 +74,7 @@ def test_descriptions_agree_with_the_real_headers(path):
         ("size_t bytesize)", "int bytesize)"),
         ("cuMemFree_v2", "cuMemFree"),
         ("NOT_READY=600", "NOT_READY=601"),
-        ("reserved[54]", "reserved[64]"),
+        ("zeros[64]", "zeros[72]"),
         ("alias CUdevice int", "alias CUdevice long"),
     ],
 )

@@ -8,7 +8,7 @@ A description has one statement a line; an indented line continues the one befor
     handle CUstream CUstream_st          a pointer to an opaque struct
     alias CUdevice int
     enum CUresult CUDA_SUCCESS=0 ...     only the constants in use
-    struct Name int first; void *second
+    struct Name int first; void *second  a member named "zeros" covers those that we leave at 0
     CUresult cuMemFree_v2(CUdeviceptr dptr) [older]
 
 A function has its exported name. C calls it without the ``_v2``, as with the vendor's header.
@@ -138,7 +138,7 @@ def proof(library: Library) -> list[str]:
     for name, members in library.structs.items():
         lines += [struct_definition(f"our_{name}", members)]
         claims += [f"sizeof({name}) == sizeof(our_{name})"]
-        for member in map(declared_name, members):
+        for member in set(map(declared_name, members)) - {"zeros"}:
             claims += [f"offsetof({name}, {member}) == offsetof(our_{name}, {member})"]
     for function in library.functions:
         claims += [f"_Generic(&{function.name}, {function.pointer_type}: 1, default: 0)"]
