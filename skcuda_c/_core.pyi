@@ -15,7 +15,11 @@ _Operand: TypeAlias = Any
 _StreamLike: TypeAlias = Any
 
 class CudaError(RuntimeError): ...
-class LibraryNotFound(OSError, ImportError): ...  # type: ignore[misc]
+
+class LibraryNotFound(OSError, ImportError):  # type: ignore[misc]
+    @property
+    def msg(self) -> str: ...  # type: ignore[override]
+
 class NoGpuWarning(RuntimeWarning): ...
 
 @final

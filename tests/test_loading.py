@@ -196,7 +196,7 @@ def test_library_not_found_is_caught_by_either_guard():
         except guard as caught:
             text = str(caught)
         assert text == "text"
-    assert (error.errno, error.name, error.path) == (None, None, None)
+    assert (error.msg, error.errno, error.name, error.path) == ("text", None, None, None)
     assert repr(pickle.loads(pickle.dumps(error))) == "LibraryNotFound('text')"
     assert "LibraryNotFound: text" in "".join(traceback.format_exception(error))
 

@@ -38,14 +38,15 @@ static bool add_import_error(PyObject *type, PyObject *parent)
 PyObject *sk_make_library_not_found(void)
 {
     PyObject *parent = PyErr_NewException("skcuda_c._core._LoadError", PyExc_OSError, NULL);
-    /* The Nones hide ImportError's attributes, which would show OSError's fields. */
-    PyObject *type = parent
-                         ? PyObject_CallFunction((PyObject *)&PyType_Type, "s(OO){ss ss sO sO sO}",
-                                                 "LibraryNotFound", parent, PyExc_Exception,
-                                                 "__module__", "skcuda_c", "__doc__",
-                                                 "A CUDA library is missing or does not load.",
-                                                 "msg", Py_None, "name", Py_None, "path", Py_None)
-                         : NULL;
+    /* The last three hide ImportError's attributes, which would show OSError's fields. */
+    PyObject *type =
+        parent ? PyObject_CallFunction(
+                     (PyObject *)&PyType_Type, "s(OO){ss ss sN sO sO}", "LibraryNotFound", parent,
+                     PyExc_Exception, "__module__", "skcuda_c", "__doc__",
+                     "A CUDA library is missing or does not load.", "msg",
+                     PyObject_CallFunction((PyObject *)&PyProperty_Type, "O", &PyUnicode_Type),
+                     "name", Py_None, "path", Py_None)
+               : NULL;
     if (type && !add_import_error(type, parent)) {
         Py_CLEAR(type);
     }
