@@ -34,6 +34,9 @@ def test_operands_choose_the_device():
     for action in (sk.matmul, lambda x, y: x + y, lambda x, y: x.__setitem__(..., y)):
         with pytest.raises(ValueError, match=r"on device \d, but .* on device \d"):
             action(a, here)
+    for left, right, alpha in [(a[:, :0], here[:0], 1), (a, here, 0)]:  # though neither is read
+        with pytest.raises(ValueError, match="a is on device 1, but b is on device 0"):
+            sk.matmul(left, right, alpha=alpha)
     with pytest.raises(ValueError, match="stream is on device 1"):
         sk.matmul(here, here, stream=stream)
     assert_same(a, A)

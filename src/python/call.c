@@ -54,10 +54,10 @@ static sk_status find_device(sk_call *call)
     const sk_operand *first = NULL;
     for (int i = 0; i < call->count; ++i) {
         const sk_operand *operand = &call->slots[i].operand;
-        if (!operand->device || (first && sk_shape_size(&operand->view.shape) == 0)) {
-            continue; /* an empty array has no address, so its device may be only a guess */
+        if (!operand->device || (first && operand->device_is_guess)) {
+            continue;
         }
-        if (first && operand->device != first->device && sk_shape_size(&first->view.shape) > 0) {
+        if (first && operand->device != first->device && !first->device_is_guess) {
             return SK_FAIL(SK_BAD_VALUE, "%s is on device %d, but %s is on device %d", first->name,
                            first->device->ordinal, operand->name, operand->device->ordinal);
         }

@@ -74,6 +74,7 @@ static sk_status find_device(const reader *r, sk_operand *operand)
     SK_TRY(sk_operand_set_device(operand, 0));
     const sk_span span = sk_view_span(&operand->view);
     if (span.begin == span.end) {
+        operand->device_is_guess = true;
         return sk_default_device(&operand->device);
     }
     const sk_address_info first = sk_address_lookup(span.begin);
