@@ -21,6 +21,13 @@ void sk_path_up(char *path)
     *(slash ? slash : path) = '\0';
 }
 
+bool sk_path_parent(char parent[SK_PATH_BYTES], const char *path)
+{
+    const bool fits = sk_path_join(parent, path, "");
+    sk_path_up(parent);
+    return fits;
+}
+
 typedef struct {
     const char *prefix;
     size_t length;

@@ -19,6 +19,9 @@ const char *sk_path_name(const char *path);
 /* Cuts the last component off. */
 void sk_path_up(char *path);
 
+/* The same, on a copy. False if the path does not fit. */
+bool sk_path_parent(char parent[SK_PATH_BYTES], const char *path);
+
 /* Adds, sorted, the existing paths under `folder` that match `pattern`, in which a component may
  * end in `*`. The folder itself is taken literally. */
 void sk_path_expand(const char *folder, const char *pattern, sk_strings *paths);

@@ -93,8 +93,7 @@ static void list_cached_folders(sk_strings *folders, bool (*wanted)(const char *
         memcpy(&entry, start + HEADER_BYTES + i * sizeof entry, sizeof entry);
         /* Entries for 32-bit x86 name no ABI. */
         if (entry.flags & ABI_BITS && entry.name < size && entry.path < size &&
-            wanted(start + entry.name) && sk_path_join(folder, start + entry.path, "")) {
-            sk_path_up(folder);
+            wanted(start + entry.name) && sk_path_parent(folder, start + entry.path)) {
             sk_strings_add(folders, folder);
         }
     }

@@ -79,8 +79,7 @@ void *sk_shared_open(const char *path)
 {
     /* NVRTC and cuFFT open their neighbours later, by bare name. */
     char folder[SK_PATH_BYTES];
-    if (sk_path_join(folder, path, "")) {
-        sk_path_up(folder);
+    if (sk_path_parent(folder, path)) {
         AddDllDirectory(widen(folder).text);
     }
     HMODULE library =

@@ -96,3 +96,14 @@ sk_status sk_compile(const sk_program *program, sk_blob *image, sk_blob *log)
     nvrtcDestroyProgram(&handle);
     return status;
 }
+
+sk_status sk_compile_own(const sk_program *program, sk_blob *image)
+{
+    sk_blob log = {0};
+    const sk_status status = sk_compile(program, image, &log);
+    if (status != SK_OK && log.bytes) {
+        sk_set_message("%s, for %s:\n%s", sk_message(), program->name, log.bytes);
+    }
+    free(log.bytes);
+    return status;
+}

@@ -30,4 +30,7 @@ sk_status sk_target_choose(int capability, sk_arch *target);
  * all zero. */
 sk_status sk_compile(const sk_program *program, sk_blob *image, sk_blob *log);
 
+/* The same, for our own programs, whose log matters only on failure: it ends the message. */
+sk_status sk_compile_own(const sk_program *program, sk_blob *image);
+
 #endif

@@ -46,20 +46,6 @@ static kernel *find_or_add(const sk_family *family, const void *values, int capa
     return found;
 }
 
-static sk_status compile(const kernel *k, const char *recipe, sk_arch target, sk_blob *image)
-{
-    char name[64];
-    snprintf(name, sizeof name, "%s.recipe", k->family->name);
-    sk_blob log = {0};
-    const sk_status status =
-        sk_compile(&(sk_program){name, recipe, target, k->family->sources, NULL}, image, &log);
-    if (status != SK_OK && log.bytes) {
-        sk_set_message("%s, for %s:\n%s", sk_message(), k->family->name, log.bytes);
-    }
-    free(log.bytes);
-    return status;
-}
-
 static sk_status obtain_locked(kernel *k, sk_context *context, sk_loaded **loaded)
 {
     sk_arch target;
@@ -79,7 +65,8 @@ static sk_status obtain_locked(kernel *k, sk_context *context, sk_loaded **loade
         }
         sk_module_destroy(module);
     }
-    SK_TRY(compile(k, recipe, target, &module->image));
+    const sk_program program = {k->family->name, recipe, target, k->family->sources, NULL};
+    SK_TRY(sk_compile_own(&program, &module->image));
     sk_disk_cache_store(recipe, &module->image);
     return sk_module_load(module, context, NULL, loaded);
 }

@@ -120,8 +120,7 @@ static bool is_release_folder(const char *path)
 static bool is_part_folder(const char *path)
 {
     char parent[SK_PATH_BYTES];
-    sk_path_join(parent, path, "");
-    sk_path_up(parent);
+    sk_path_parent(parent, path);
     const char *name = sk_path_name(path);
     return !strcmp(sk_path_name(parent), "nvidia") && strcmp(name, "cuda") != 0 &&
            !strpbrk(name, "0123456789");
@@ -284,8 +283,7 @@ static void visit_loaded(sk_survey *survey)
         if (sk_survey_identify(survey->host, survey->host->loaded.items[i], &survey->text, &file,
                                &stub) &&
             file.name.library != SK_LIB_DRIVER && !sk_survey_owner(survey, &file)) {
-            sk_path_join(folder, file.real_path, "");
-            sk_path_up(folder);
+            sk_path_parent(folder, file.real_path);
             scan_folder(survey, SK_FROM_PROCESS, folder, true);
         }
     }
@@ -338,8 +336,7 @@ void sk_survey_headers(const sk_host *host, const sk_installation *installation,
         for (int real = 0; file->path && real < 2; ++real) {
             char folder[SK_PATH_BYTES];
             char root[SK_PATH_BYTES];
-            sk_path_join(folder, real ? file->real_path : file->path, "");
-            sk_path_up(folder);
+            sk_path_parent(folder, real ? file->real_path : file->path);
             find_root(host, folder, root);
             add_headers(host, root, folders);
         }

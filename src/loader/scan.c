@@ -18,8 +18,7 @@ void sk_survey_note(sk_survey *survey, sk_source source, const char *place, cons
 static bool lies_in_stubs(const char *path)
 {
     char folder[SK_PATH_BYTES];
-    sk_path_join(folder, path, "");
-    sk_path_up(folder);
+    sk_path_parent(folder, path);
     return !strcmp(sk_path_name(folder), "stubs");
 }
 

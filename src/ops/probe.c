@@ -126,13 +126,7 @@ static sk_status compile_doubler(const sk_stream *stream, bool as_ptx, sk_arch *
                                 "extern \"C\" __global__ void __launch_bounds__(2) doubler(double "
                                 "*x) { x[threadIdx.x] *= 2; }",
                                 as_ptx ? sk_arch_virtual(*target) : *target, NULL, NULL};
-    sk_blob log = {0};
-    const sk_status status = sk_compile(&program, image, &log);
-    if (status != SK_OK && log.bytes) {
-        sk_set_message("%s: %s", sk_message(), log.bytes);
-    }
-    free(log.bytes);
-    return status;
+    return sk_compile_own(&program, image);
 }
 
 static sk_status run_doubler(sk_stream *stream, sk_module *module, bench *data)

@@ -7,13 +7,14 @@
 
 static enum { UNDECIDED, GPU, CPU } backend;
 
-sk_status sk_offer_import_path(void)
+void sk_offer_import_path(void)
 {
     PyObject *path = PySys_GetObject("path");
     sk_strings sites = {0};
-    const sk_status status = path && PyList_Check(path) ? sk_to_paths(path, &sites) : SK_OK;
+    if (path && PyList_Check(path)) {
+        sk_to_paths(path, &sites);
+    }
     sk_host_set_sites(&sites);
-    return status;
 }
 
 /* SK_NO_DEVICE leaves the choice open. */
@@ -30,7 +31,7 @@ static sk_status decide(const char *setting)
     sk_status status;
     SK_WITHOUT_GIL(status, sk_device_count(&count));
     SK_TRY(status);
-    SK_TRY(sk_offer_import_path());
+    sk_offer_import_path();
     backend = GPU;
     return SK_OK;
 }

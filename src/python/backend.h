@@ -9,7 +9,7 @@
 sk_status sk_backend(bool *on_gpu);
 
 /* Tells the loader where wheels may lie: in sys.path, as it is now. */
-sk_status sk_offer_import_path(void);
+void sk_offer_import_path(void);
 
 PyObject *sk_py_is_available(PyObject *module, PyObject *unused);
 

@@ -90,7 +90,7 @@ PyObject *sk_integers_to_tuple(const int64_t *values, int count)
     return tuple;
 }
 
-sk_status sk_to_paths(PyObject *list, sk_strings *paths)
+void sk_to_paths(PyObject *list, sk_strings *paths)
 {
     for (Py_ssize_t i = 0; i < PyList_Size(list); ++i) {
         PyObject *item = Py_NewRef(PyList_GetItem(list, i));
@@ -102,7 +102,6 @@ sk_status sk_to_paths(PyObject *list, sk_strings *paths)
         PyErr_Clear();
         Py_DECREF(item);
     }
-    return PyErr_Occurred() ? SK_RAISED : SK_OK;
 }
 
 static sk_status raise_axis_error(int64_t axis, int ndim)

@@ -19,7 +19,7 @@ sk_status sk_to_integers(PyObject *object, const char *name, sk_shape *values);
 PyObject *sk_integers_to_tuple(const int64_t *values, int count);
 
 /* Adds the items of a list that are paths. */
-sk_status sk_to_paths(PyObject *list, sk_strings *paths);
+void sk_to_paths(PyObject *list, sk_strings *paths);
 
 /* Distinct axes of an array, with negative ones counted from the end. */
 sk_status sk_to_axes(PyObject *object, int ndim, sk_shape *axes);

@@ -21,10 +21,9 @@ static PyObject *py_target_for_gpu(PyObject *Py_UNUSED(module), PyObject *args)
         return NULL;
     }
     sk_arch target;
-    sk_status status = sk_offer_import_path();
-    if (status == SK_OK) {
-        SK_WITHOUT_GIL(status, target_for_gpu(ordinal, &target));
-    }
+    sk_status status;
+    sk_offer_import_path();
+    SK_WITHOUT_GIL(status, target_for_gpu(ordinal, &target));
     return status == SK_OK ? PyUnicode_FromString(sk_arch_format(target).text) : sk_raise(status);
 }
 
@@ -70,8 +69,8 @@ static PyObject *compile(PyObject *Py_UNUSED(module), PyObject *args)
     sk_blob log = {0};
     sk_status status = sk_to_target(arch, &program.target);
     status = status == SK_OK ? read_options(list, &options) : status;
-    status = status == SK_OK ? sk_offer_import_path() : status;
     if (status == SK_OK) {
+        sk_offer_import_path();
         SK_WITHOUT_GIL(status, compile_with_headers(program, &options, &image, &log));
     }
     const bool refused = status == SK_CUDA_FAILED && log.bytes;

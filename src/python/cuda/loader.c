@@ -29,7 +29,7 @@ static sk_status to_library(const char *name, sk_library_id *library)
 static sk_status open_library(const char *name, sk_library_id *library)
 {
     SK_TRY(to_library(name, library));
-    SK_TRY(sk_offer_import_path());
+    sk_offer_import_path();
     sk_status status;
     SK_WITHOUT_GIL(status, sk_library_require(*library));
     return status == SK_NO_DEVICE
@@ -135,12 +135,11 @@ static PyObject *describe_survey(sk_survey *survey)
 }
 
 /* Frees the host. */
-static PyObject *survey_and_describe(sk_status status, sk_host *host)
+static PyObject *survey_and_describe(sk_host *host)
 {
     sk_survey *survey = NULL;
-    if (status == SK_OK) {
-        SK_WITHOUT_GIL(status, sk_survey_make(host, &survey));
-    }
+    sk_status status;
+    SK_WITHOUT_GIL(status, sk_survey_make(host, &survey));
     PyObject *result = status == SK_OK ? describe_survey(survey) : sk_raise(status);
     sk_survey_free(survey);
     sk_host_free(host);
@@ -150,11 +149,11 @@ static PyObject *survey_and_describe(sk_status status, sk_host *host)
 static PyObject *survey_this_host(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused))
 {
     sk_host host;
-    const sk_status status = sk_offer_import_path();
+    sk_offer_import_path();
     Py_BEGIN_ALLOW_THREADS
     sk_host_describe(sk_hardware_describe(), &host);
     Py_END_ALLOW_THREADS
-    return survey_and_describe(status, &host);
+    return survey_and_describe(&host);
 }
 
 static PyObject *survey_other_host(PyObject *Py_UNUSED(module), PyObject *args, PyObject *kwargs)
@@ -165,20 +164,21 @@ static PyObject *survey_other_host(PyObject *Py_UNUSED(module), PyObject *args, 
     sk_host host = {.machine = "x86_64"};
     int windows = 0;
     PyObject *lists[3] = {0};
-    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "s|$pszzzzOOO(ii)i", keywords, &host.top,
-                                     &windows, &host.machine, &host.override, &host.conda_prefix,
-                                     &host.cuda_path, &host.cuda_home, &lists[0], &lists[1],
-                                     &lists[2], &host.hardware.driver.major,
-                                     &host.hardware.driver.minor, &host.hardware.capability)) {
+    if (!PyArg_ParseTupleAndKeywords(
+            args, kwargs, "s|$pszzzzO!O!O!(ii)i", keywords, &host.top, &windows, &host.machine,
+            &host.override, &host.conda_prefix, &host.cuda_path, &host.cuda_home, &PyList_Type,
+            &lists[0], &PyList_Type, &lists[1], &PyList_Type, &lists[2],
+            &host.hardware.driver.major, &host.hardware.driver.minor, &host.hardware.capability)) {
         return NULL;
     }
     host.windows = windows;
     sk_strings *const targets[] = {&host.sites, &host.loader_folders, &host.loaded};
-    sk_status status = SK_OK;
-    for (int i = 0; i < SK_COUNT(lists) && status == SK_OK; ++i) {
-        status = lists[i] ? sk_to_paths(lists[i], targets[i]) : SK_OK;
+    for (int i = 0; i < SK_COUNT(lists); ++i) {
+        if (lists[i]) {
+            sk_to_paths(lists[i], targets[i]);
+        }
     }
-    return survey_and_describe(status, &host);
+    return survey_and_describe(&host);
 }
 
 static sk_status open_and_probe(const char *name, int ordinal)
