@@ -49,11 +49,10 @@ typedef struct {
     int leading;
 } form;
 
-static form form_of(const sk_view *matrices, bool upper, bool unit_diagonal, bool is_vector)
+static form form_of(const sk_view *matrices, bool upper, bool unit_diagonal, bool from_left)
 {
     const sk_view transposed = sk_transformed(matrices, SK_TRANSPOSED);
     const bool by_columns = leading(matrices);
-    const bool from_left = is_vector && !(by_columns && transposed.conjugated);
     const cublasOperation_t turned = transposed.conjugated ? CUBLAS_OP_C : CUBLAS_OP_T;
     return (form){from_left ? CUBLAS_SIDE_LEFT : CUBLAS_SIDE_RIGHT,
                   upper == by_columns ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER,
@@ -116,12 +115,9 @@ static sk_status solve_by_kernel(sk_piece *piece, const sk_view *matrices, bool 
                      options.held * SK_TRIANGLE_BAND, &p);
 }
 
-sk_status sk_substitute(sk_piece *piece, const sk_view *matrices, bool upper, bool unit_diagonal,
-                        const sk_view *x)
+static sk_status solve_by_cublas(sk_piece *piece, const sk_view *matrices, bool upper,
+                                 bool unit_diagonal, const sk_view *x)
 {
-    if (piece->plan->solve == SK_BY_TRIANGLE_KERNEL) {
-        return solve_by_kernel(piece, matrices, upper, unit_diagonal, x);
-    }
     const int64_t sides = sk_columns(x);
     const form f = form_of(matrices, upper, unit_diagonal, sides == 1);
     const int64_t step = piece->plan->solve == SK_BY_TRSM_BATCHED ? CALL_SIDES : sides;
@@ -131,6 +127,30 @@ sk_status sk_substitute(sk_piece *piece, const sk_view *matrices, bool upper, bo
         SK_TRY(solve_range(piece, matrices, &f, &range, (int)sides));
     }
     return SK_OK;
+}
+
+static sk_status conjugate(sk_piece *piece, const sk_view *x)
+{
+    sk_view source = *x;
+    source.conjugated = true;
+    return sk_arrange(piece, &source, x, NULL);
+}
+
+sk_status sk_substitute(sk_piece *piece, const sk_view *matrices, bool upper, bool unit_diagonal,
+                        const sk_view *x)
+{
+    if (piece->plan->solve == SK_BY_TRIANGLE_KERNEL) {
+        return solve_by_kernel(piece, matrices, upper, unit_diagonal, x);
+    }
+    if (sk_columns(x) > 1 || !matrices->conjugated || !leading(matrices)) {
+        return solve_by_cublas(piece, matrices, upper, unit_diagonal, x);
+    }
+    /* From the left cuBLAS cannot conjugate these, and from the right one vector is far slower. */
+    sk_view plain = *matrices;
+    plain.conjugated = false;
+    SK_TRY(conjugate(piece, x));
+    SK_TRY(solve_by_cublas(piece, &plain, upper, unit_diagonal, x));
+    return conjugate(piece, x);
 }
 
 sk_status sk_large_solve_triangular(sk_piece *piece)
