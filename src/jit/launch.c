@@ -99,8 +99,8 @@ static sk_status function_locked(kernel *k, sk_context *context, int shared_byte
     return SK_OK;
 }
 
-sk_status sk_launch_grid(sk_stream *stream, const sk_family *family, const void *values,
-                         sk_grid grid, void *params)
+static inline sk_status prepare(sk_stream *stream, const sk_family *family, const void *values,
+                                sk_grid grid, CUfunction *function)
 {
     /* Every block handles hundreds of bytes, so no array that fits a GPU comes near this. */
     if (grid.blocks > INT32_MAX) {
@@ -111,11 +111,29 @@ sk_status sk_launch_grid(sk_stream *stream, const sk_family *family, const void 
     if (!k) {
         return SK_OUT_OF_HOST_MEMORY();
     }
-    CUfunction function = NULL;
     sk_lock(&k->mutex);
-    const sk_status status = function_locked(k, stream->context, grid.shared_bytes, &function);
+    const sk_status status = function_locked(k, stream->context, grid.shared_bytes, function);
     sk_unlock(&k->mutex);
-    SK_TRY(status);
+    return status;
+}
+
+sk_status sk_launch_grid(sk_stream *stream, const sk_family *family, const void *values,
+                         sk_grid grid, void *params)
+{
+    CUfunction function = NULL;
+    SK_TRY(prepare(stream, family, values, grid, &function));
     return SK_DRIVER(cuLaunchKernel(function, (unsigned)grid.blocks, 1, 1, grid.threads, 1, 1,
                                     grid.shared_bytes, stream->handle, &params, NULL));
+}
+
+sk_status sk_launch_together(sk_stream *stream, const sk_family *family, const void *values,
+                             sk_grid grid, void *params, bool *fits)
+{
+    CUfunction function = NULL;
+    SK_TRY(prepare(stream, family, values, grid, &function));
+    const CUresult result =
+        cuLaunchCooperativeKernel(function, (unsigned)grid.blocks, 1, 1, grid.threads, 1, 1,
+                                  grid.shared_bytes, stream->handle, &params);
+    *fits = result != CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE && result != CUDA_ERROR_NOT_SUPPORTED;
+    return *fits ? sk_vendor_check(SK_LIB_DRIVER, (int)result, "cuLaunchCooperativeKernel") : SK_OK;
 }

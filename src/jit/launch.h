@@ -17,6 +17,11 @@ typedef struct {
 sk_status sk_launch_grid(sk_stream *stream, const sk_family *family, const void *values,
                          sk_grid grid, void *params);
 
+/* The same for blocks that wait for each other. Unless they all fit at once, nothing is launched.
+ */
+sk_status sk_launch_together(sk_stream *stream, const sk_family *family, const void *values,
+                             sk_grid grid, void *params, bool *fits);
+
 static inline sk_status sk_launch(sk_stream *stream, const sk_family *family, const void *values,
                                   int64_t blocks, int threads, void *params)
 {

@@ -65,13 +65,6 @@ SK_INLINE Value fetch(const sk_arrange_params &p, const Tile &tile, int row, int
     return convert<Value>(apply_flags(T::A::load(source), p.flags));
 }
 
-// Normalizing brings the size into [1/2, 1).
-SK_INLINE Real factor_for(Real size, bool restoring)
-{
-    const Scale<Real> scale(2 * size);
-    return size == 0 || !is_finite(size) ? 0 : restoring ? scale.up : scale.down;
-}
-
 // LAPACK's geev holds a pair's real part in its first column, and the imaginary in its second.
 template <class V>
 SK_INLINE V unpair(const sk_arrange_params &p, const Tile &tile, int row, int column, V x)
@@ -164,8 +157,8 @@ extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, SK_KERNEL_BLOCKS
     const sk_rescaling rescaling = p.changes.rescaling;
     const Real factor = rescaling == SK_UNSCALED || rescaling == SK_DIVIDED
                             ? 1
-                            : factor_for(static_cast<const Real *>(p.changes.reals)[tile.matrix],
-                                         rescaling != SK_NORMALIZED);
+                            : normalizing(static_cast<const Real *>(p.changes.reals)[tile.matrix],
+                                          rescaling != SK_NORMALIZED);
 #pragma unroll 1
     for (unsigned index = threadIdx.x; index < count; index += SK_KERNEL_THREADS) {
         const Place at = tile.place(index, p.runs_down[SK_OUT]);

@@ -1,36 +1,28 @@
 // The singular values of a real bidiagonal matrix, each closed in on by counting those under it.
 #pragma once
-#include "exponents.cuh"
+#include "sturm.cuh"
 #include "team.cuh"
 
-SK_INLINE unsigned high_word(float x)
-{
-    return bits_of(x);
-}
-
-SK_INLINE unsigned high_word(double x)
-{
-    return __double2hiint(x);
-}
-
-// Counts the singular values of a bidiagonal matrix that are under a bound, by the signs of the
-// pivots of B^T B - bound^2. Each pivot is kept as a fraction, which spares a division.
+// Counts the singular values of a bidiagonal matrix that are under a bound.
 template <int N>
 struct SturmCount {
     using Signs = Either<(N <= 32), unsigned, unsigned long long>;
     static_assert(N <= 8 * sizeof(Signs));
 
-    Real square, numerator, denominator;
-    Real dropped; // what rescaling has taken out of both, but for a constant factor
+    Pivots<Real> pivots;
+    Real dropped; // what rescaling has taken out, but for a constant factor
     Signs signs;  // of each denominator so far
 
-    SK_INLINE void start(Real bound_square) { *this = {bound_square, -bound_square, 1, 1, 0}; }
+    SK_INLINE void start(Real bound_square)
+    {
+        pivots.start(bound_square);
+        dropped = 1;
+        signs = 0;
+    }
 
     SK_INLINE void advance(Real diagonal_square, Real above_square)
     {
-        denominator = diagonal_square * denominator + numerator;
-        numerator = above_square * numerator - square * denominator;
-        signs = signs << 1 | high_word(denominator) >> 31;
+        signs = signs << 1 | pivots.advance(diagonal_square, above_square);
     }
 
     SK_INLINE int count() const
@@ -41,21 +33,12 @@ struct SturmCount {
     }
 
     // The product of the pivots, times a constant. It may underflow.
-    SK_INLINE Real determinant() const { return denominator * dropped; }
+    SK_INLINE Real determinant() const { return pivots.denominator * dropped; }
 
     // A step shrinks the fraction's terms by epsilon^2 at most.
     static constexpr int steps_in_range = sizeof(Real) == 4 ? 2 : 8;
 
-    // Into [2, 4), by turning over the bits of the exponent, which is half the work of a Scale.
-    SK_INLINE void rescale()
-    {
-        constexpr Real least_normal = static_cast<Real>(sizeof(Real) == 4 ? 0x1p-126 : 0x1p-1022);
-        const Real size = fabs(numerator) + (fabs(denominator) + least_normal);
-        const Real down = from_bits(~bits_of(size) & bits_of(infinity<Real>()));
-        numerator *= down;
-        denominator *= down;
-        dropped *= from_bits(bits_of(size) & bits_of(infinity<Real>()));
-    }
+    SK_INLINE void rescale() { dropped *= pivots.rescale(); }
 };
 
 // A lane's share of the N singular values, all under 1, of the matrix with these squared elements.

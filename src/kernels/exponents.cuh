@@ -46,6 +46,14 @@ struct Scale {
     }
 };
 
+// The factor that brings a matrix's size into [1/2, 1), or back. It is 0 if there is none.
+template <class Real>
+SK_INLINE Real normalizing(Real size, bool restoring)
+{
+    const Scale<Real> scale(2 * size);
+    return size == 0 || !is_finite(size) ? 0 : restoring ? scale.up : scale.down;
+}
+
 // For a number whose square is in range.
 template <class T>
 SK_INLINE T reciprocal(T x)

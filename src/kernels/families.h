@@ -49,6 +49,7 @@ extern const sk_family sk_small_lu_family, sk_small_inverse_family, sk_small_cho
     sk_small_substitute_family, sk_small_qr_family, sk_small_eigh_family, sk_small_svd_family;
 extern const sk_family sk_lu_panel_family, sk_cholesky_panel_family, sk_triangle_family,
     sk_ranking_family, sk_unit_columns_family;
+extern const sk_family sk_bidiagonalize_family, sk_multisection_family, sk_bidiagonal_solve_family;
 extern const sk_family sk_sparse_entries_family, sk_sparse_product_family,
     sk_deep_sparse_product_family, sk_sparse_triangle_family, sk_tridiagonal_family;
 extern const sk_sources sk_kernel_sources;

@@ -80,6 +80,9 @@ __device__ __forceinline__ void wait_for_copy_groups()
 #endif
 }
 
+// For a loop that waits on another block. A GPU runs them all at once, but a CPU takes turns.
+__device__ __forceinline__ void let_other_blocks_run() {}
+
 __device__ __forceinline__ char *dynamic_shared_memory()
 {
     extern __shared__ __align__(128) char bytes[];

@@ -9,8 +9,9 @@
 enum {
     SK_KERNEL_MAX_AXES = 33, /* an array's 32, and the axis that a product sums over */
     SK_KERNEL_THREADS = 256, /* block size of every kernel that is not for one shape */
-    SK_KERNEL_BLOCKS = 3,    /* on a multiprocessor, at least; told none, the assembler spills */
-    SK_CHUNK_BYTES = 16      /* the widest access that a thread can make */
+    SK_WARP = 32,
+    SK_KERNEL_BLOCKS = 3, /* on a multiprocessor, at least; told none, the assembler spills */
+    SK_CHUNK_BYTES = 16   /* the widest access that a thread can make */
 };
 
 /* Bits that change the value of every element that is read or written through a view. */

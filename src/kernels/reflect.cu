@@ -1,7 +1,7 @@
 // Householder QR with LAPACK's conventions, and the forming of Q, in place. A thread takes one
 // column and every so many of its rows, so that neighbouring threads touch neighbouring elements.
 #include "large.h"
-#include "magnitudes.cuh"
+#include "reflection.cuh"
 
 using Value = Options::value_type;
 using Real = RealOf<Value>;
@@ -20,20 +20,11 @@ struct Reflection {
     Value tau, applied, scale, head, tail_factor;
 };
 
-SK_INLINE Reflection annihilating(Value head, Real tail_squared)
+SK_INLINE Reflection finding(Value head, Real tail_squared)
 {
-    // Below this the squares have lost digits. The matrix is normalized, so such a tail is noise.
-    constexpr double negligible = sizeof(Real) == sizeof(float) ? 0x1p-100 : 0x1p-960;
-    const Real real = real_part(head);
-    const Real rest = tail_squared + imaginary_part(head) * imaginary_part(head);
-    if (rest < Real(negligible)) {
-        return {{}, {}, {}, convert<Value>(real), {}};
-    }
-    const Real beta = -copysign(sqrt(real * real + rest), real);
-    const Value gap = add(head, convert<Value>(-beta));
-    const Value tau = map_parts(gap, [beta](Real part) { return -part / beta; });
-    const Value scale = divide(convert<Value>(1), gap);
-    return {tau, conjugate(tau), scale, convert<Value>(beta), scale};
+    constexpr Real negligible = sizeof(Real) == sizeof(float) ? 0x1p-100 : 0x1p-960;
+    const Reflector<Value> found = annihilating(head, tail_squared, negligible);
+    return {found.tau, conjugate(found.tau), found.scale, convert<Value>(found.beta), found.scale};
 }
 
 SK_INLINE Reflection accumulating(Value tau)
@@ -77,7 +68,7 @@ SK_INLINE void reflect_panel(const Matrix &a, int j, int first, int width, bool 
         tail_squared += real_part(partials[start]);
     }
     if (finds) {
-        reflection = annihilating(head, tail_squared);
+        reflection = finding(head, tail_squared);
     }
     if (column != j) {
         const Value projection = multiply_add(conjugate(reflection.scale), dot, top);

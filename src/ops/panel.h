@@ -5,7 +5,7 @@
 #include "ops/axes.h"
 
 /* What a block may declare on every GPU. */
-enum { SK_MOST_SHARED_BYTES = 48 << 10, SK_WARP = 32 };
+enum { SK_MOST_SHARED_BYTES = 48 << 10 };
 
 typedef struct {
     int64_t rows, columns, row_stride, column_stride;

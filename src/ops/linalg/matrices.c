@@ -11,6 +11,14 @@ sk_view sk_transformed(const sk_view *view, sk_transposition transposition)
     return result;
 }
 
+sk_view sk_row_range(const sk_view *view, int64_t first, int64_t count)
+{
+    sk_view result = *view;
+    result.address += first * sk_row_stride(view);
+    result.shape.extents[view->shape.ndim - 2] = count;
+    return result;
+}
+
 sk_view sk_column_range(const sk_view *view, int64_t first, int64_t count)
 {
     sk_view result = *view;

@@ -26,6 +26,7 @@ static inline int64_t sk_column_stride(const sk_view *view)
 }
 
 sk_view sk_transformed(const sk_view *view, sk_transposition transposition);
+sk_view sk_row_range(const sk_view *view, int64_t first, int64_t count);
 sk_view sk_column_range(const sk_view *view, int64_t first, int64_t count);
 
 /* The address of the matrix that comes `index`-th in C order. */

@@ -2,6 +2,7 @@
  * come from timings on an H100, and lie between the sizes that were timed. */
 #include "ops/linalg/plan.h"
 
+#include "kernels/bidiagonal_form.h"
 #include "kernels/large.h"
 #include "ops/linalg/small.h"
 
@@ -49,6 +50,10 @@ enum {
     REFLECT_BYTES = 28000,
     GEQRF_OVERHEAD = 32,
     REFLECT_MATRICES = 64,
+
+    /* Blocks that share a bidiagonal form wait for each other at every column. That costs more than
+       it saves unless they are so many. */
+    FEWEST_FORM_BLOCKS = 2,
 
     /* A piece has at most PIECE_MATRICES, which no vendor's grid or int overflows on, and workspace
      * of about PIECE_MIB. That may grow to LARGEST_PIECE_MIB, to give a batched routine
@@ -129,6 +134,31 @@ static sk_method choose_svd_driver(const sk_problem *square)
                                                                             : SK_BY_GESVDP;
 }
 
+int sk_form_held(int64_t rows)
+{
+    int held = SK_FEWEST_HELD;
+    while ((int64_t)held * SK_FORM_THREADS < rows) {
+        held *= 2;
+    }
+    return held;
+}
+
+static int choose_form_blocks(const sk_problem *problem)
+{
+    const int held = sk_form_held(sk_max(problem->m, problem->n));
+    const int64_t tiles = sk_ceil_div(sk_min(problem->m, problem->n),
+                                      SK_FORM_WIDTH(sk_dtypes[problem->dtype].size, held));
+    const int64_t blocks = sk_min(tiles, SK_FORM_BLOCKS / problem->count);
+    return blocks >= FEWEST_FORM_BLOCKS ? (int)blocks : 1;
+}
+
+static bool suits_bidiagonal_form(const sk_problem *problem)
+{
+    const bool needs_vectors =
+        problem->routine == SK_PINV || (problem->routine == SK_SVD && problem->options.vectors);
+    return !needs_vectors && sk_max(problem->m, problem->n) <= SK_FORM_ROWS;
+}
+
 /* cuSOLVER has no batched SVD for long matrices, but their triangular factors may be small. */
 static void choose_svd(const sk_problem *problem, sk_linalg_plan *plan)
 {
@@ -140,6 +170,10 @@ static void choose_svd(const sk_problem *problem, sk_linalg_plan *plan)
     if (sk_view_init(&squares, problem->dtype, &shape) == SK_OK && suits_small_kernel(&core)) {
         plan->qr = problem->m != problem->n ? choose_qr(problem) : SK_NO_METHOD;
         plan->factor = SK_BY_SMALL_KERNEL;
+    } else if (suits_bidiagonal_form(problem)) {
+        plan->factor = SK_BY_BIDIAGONAL_FORM;
+        plan->blocks = choose_form_blocks(problem);
+        plan->fallback = choose_svd_driver(&core);
     } else {
         plan->factor = choose_svd_driver(&core);
     }

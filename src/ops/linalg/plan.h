@@ -12,6 +12,7 @@ typedef enum {
     SK_BY_REFLECT_KERNEL,
     SK_BY_TRIANGLE_KERNEL,
     SK_BY_PANELS,
+    SK_BY_BIDIAGONAL_FORM,
     SK_BY_TRSM_BATCHED,
     SK_BY_POTRF_BATCHED,
     SK_BY_SYEV_BATCHED,
@@ -34,6 +35,10 @@ typedef struct {
     sk_method qr; /* for `qr`, and to make an oblong matrix square for its SVD */
     sk_method factor;
     sk_method solve;
+    /* With the bidiagonal form: the blocks that should share a matrix, and the SVD that replaces it
+     * for least squares of lower rank. */
+    int blocks;
+    sk_method fallback;
     int64_t piece_matrices; /* 0 if the result is empty, or if one small kernel does it all */
     const char *reason;
 } sk_linalg_plan;
@@ -43,6 +48,9 @@ void sk_linalg_make_plan(const sk_problem *problem, bool has_syev_batched, sk_li
 
 /* The step that a user would name: the last factorization, else the solve. */
 sk_method sk_main_method(const sk_linalg_plan *plan);
+
+/* The rows for each thread in the kernels of the bidiagonal form. */
+int sk_form_held(int64_t rows);
 
 /* The SVD of `squares`, one for each matrix of the problem, as a problem with no outputs yet. */
 sk_problem sk_square_svd(const sk_problem *problem, const sk_view *squares);

@@ -75,6 +75,7 @@ sk_status sk_linalg_explain(const sk_problem *problem, sk_explanation *explanati
         [SK_BY_REFLECT_KERNEL] = {"kernel", "general"},
         [SK_BY_TRIANGLE_KERNEL] = {"kernel", "general"},
         [SK_BY_PANELS] = {"kernel", "panels"},
+        [SK_BY_BIDIAGONAL_FORM] = {"kernel", "bidiagonal"},
         [SK_BY_TRSM_BATCHED] = {"cublas", "trsmBatched"},
         [SK_BY_POTRF_BATCHED] = {"cusolver", "potrfBatched"},
         [SK_BY_SYEV_BATCHED] = {"cusolver", "XsyevBatched"},

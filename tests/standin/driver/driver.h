@@ -5,6 +5,12 @@
 
 enum { MAX_DEVICES = 16, MAX_BLOCK_SIZE = 1024, MAX_SHARED_BYTES = 227 << 10, POISON = 0xFF };
 
+enum {
+    MULTIPROCESSORS = 4, /* few, so that small problems already fill the device */
+    /* CUDA allows 48 KiB of static shared memory. The linker pads it by a few bytes. */
+    MAX_SHARED_SPAN = (48 << 10) + 128
+};
+
 /* Opens a driver function. `failure` is its status when standin_fail_call chooses it. */
 #define DRIVER_CALL(failure)                                                                       \
     COUNT_CALL(failure);                                                                           \
@@ -87,4 +93,4 @@ unsigned long long pinned_id(CUdeviceptr address); /* 0 if it is not pinned */
 /* grid.c */
 struct standin_entry;
 void run_grid(struct standin_entry *entry, unsigned blocks, unsigned threads,
-              unsigned dynamic_bytes, const void *params);
+              unsigned dynamic_bytes, bool is_cooperative, const void *params);

@@ -1,4 +1,5 @@
-/* Runs a kernel's grid on the calling thread, a block at a time.
+/* Runs a kernel's grid on the calling thread, a block at a time. Those of a cooperative launch take
+ * turns, whenever all their threads wait and some of them for another block.
  *
  * A fiber runs one CUDA thread after another until one of them must wait, for its block or for its
  * warp; only then does the next fiber start. A kernel that never waits is therefore a plain loop on
@@ -22,7 +23,7 @@ enum { STACK_SIZE = 256 << 10, MAX_COPIES = 128 };
 
 typedef void *resume_point[5]; /* as __builtin_setjmp requires */
 
-static struct fiber {
+struct fiber {
     resume_point resume;
     bool has_stack;
     int copy_count;
@@ -33,24 +34,32 @@ static struct fiber {
         unsigned bytes;
         long group;
     } copies[MAX_COPIES];
-} fibers[MAX_BLOCK_SIZE];
+};
 
-static struct warp {
+struct warp {
     int arrived;
     enum standin_warp_operation operation;
     struct fiber *waiting[STANDIN_WARP_SIZE];
     /* Two sets, because early lanes offer their next value before late ones have read the last. */
     unsigned long long offered[STANDIN_WARP_SIZE], exchanged[STANDIN_WARP_SIZE];
-} warps[MAX_BLOCK_SIZE / STANDIN_WARP_SIZE];
+};
 
-static struct fiber *at_barrier[MAX_BLOCK_SIZE], *ready[MAX_BLOCK_SIZE];
-static int at_barrier_count, ready_count;
+static struct block {
+    struct fiber fibers[MAX_BLOCK_SIZE];
+    struct warp warps[MAX_BLOCK_SIZE / STANDIN_WARP_SIZE];
+    struct fiber *at_barrier[MAX_BLOCK_SIZE], *paused[MAX_BLOCK_SIZE];
+    int at_barrier_count, paused_count, fibers_used;
+    unsigned threads_started;
+    char shared[MAX_SHARED_SPAN]; /* while another block has its turn */
+} residents[MULTIPROCESSORS], *block;
+
+static struct fiber *ready[MAX_BLOCK_SIZE];
+static int ready_count;
 
 static resume_point scheduler;
 static struct fiber *running;
 static struct standin_entry *kernel;
 static const void *kernel_params;
-static unsigned threads_started;
 static const char *warp_misuse; /* reported once a launch, not once a lane */
 
 /* GCC forbids these two built-ins in one function. */
@@ -84,7 +93,13 @@ static void make_ready(struct fiber *const *waiting, int *count)
 
 static void barrier(void)
 {
-    at_barrier[at_barrier_count++] = running;
+    block->at_barrier[block->at_barrier_count++] = running;
+    wait_until_ready();
+}
+
+static void pause_thread(void)
+{
+    block->paused[block->paused_count++] = running;
     wait_until_ready();
 }
 
@@ -98,7 +113,7 @@ static const unsigned long long *exchange(enum standin_warp_operation operation,
                                           unsigned long long value)
 {
     unsigned thread = kernel->machine.thread.x;
-    struct warp *warp = &warps[thread / STANDIN_WARP_SIZE];
+    struct warp *warp = &block->warps[thread / STANDIN_WARP_SIZE];
     if (mask != ~0U) {
         warp_misuse = "a warp operation names only some lanes";
     } else if (warp->arrived > 0 && operation != warp->operation) {
@@ -148,9 +163,9 @@ SWITCHES_STACKS static void fiber_main(void)
 {
     for (;;) {
         struct standin_machine *machine = &kernel->machine;
-        while (threads_started < machine->block_size.x) {
+        while (block->threads_started < machine->block_size.x) {
             /* Odd blocks run backwards: a missing barrier may be harmless in one order. */
-            unsigned nth = threads_started++;
+            unsigned nth = block->threads_started++;
             machine->thread.x = machine->block.x % 2 ? machine->block_size.x - 1 - nth : nth;
             kernel->run_thread(kernel_params);
             finish_copies(-1);
@@ -167,7 +182,7 @@ SWITCHES_STACKS static void enter_new_stack(void)
     if (stack != MAP_FAILED && mprotect(stack, getpagesize(), PROT_NONE) == 0 &&
         getcontext(&context) == 0) {
         /* Staggered, or the tops of all stacks would compete for the same cache lines. */
-        size_t stagger = (running - fibers) % 128 * 320;
+        size_t stagger = (running - block->fibers) % 128 * 320;
         context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_SIZE - stagger};
         context.uc_link = NULL;
         makecontext(&context, fiber_main, 0);
@@ -193,27 +208,53 @@ SWITCHES_STACKS static void resume(struct fiber *fiber)
 static bool release_waiting_fibers(void)
 {
     for (unsigned i = 0; i * STANDIN_WARP_SIZE < kernel->machine.block_size.x; i++) {
-        if (warps[i].arrived > 0) {
+        if (block->warps[i].arrived > 0) {
             warp_misuse = "some lanes never reach a warp operation";
-            release_warp(&warps[i]);
+            release_warp(&block->warps[i]);
             return true;
         }
     }
     /* As on a GPU, threads that have exited do not hold a barrier up. */
-    make_ready(at_barrier, &at_barrier_count);
+    make_ready(block->at_barrier, &block->at_barrier_count);
     return ready_count > 0;
 }
 
-static void run_block(void)
+/* Returns false if the block has paused, and true if it has ended. */
+static bool run_block(void)
 {
-    memset(kernel->shared_start, POISON, kernel->shared_end - kernel->shared_start);
-    struct fiber *unused = fibers;
-    threads_started = 0;
+    make_ready(block->paused, &block->paused_count);
     do {
-        while (ready_count > 0 || threads_started < kernel->machine.block_size.x) {
-            resume(ready_count > 0 ? ready[--ready_count] : unused++);
+        while (ready_count > 0 || block->threads_started < kernel->machine.block_size.x) {
+            resume(ready_count > 0 ? ready[--ready_count] : &block->fibers[block->fibers_used++]);
         }
-    } while (release_waiting_fibers());
+    } while (block->paused_count == 0 && release_waiting_fibers());
+    return block->paused_count == 0;
+}
+
+/* Takes the last blocks first, so that one that overruns into the next one's output is not undone.
+ */
+static void run_together(unsigned first, unsigned count, unsigned dynamic_bytes)
+{
+    const size_t shared_bytes = kernel->shared_end - kernel->shared_start;
+    unsigned ended = 0;
+    for (bool is_new = true; ended != (1U << count) - 1; is_new = false) {
+        for (unsigned i = count; i-- > 0;) {
+            block = &residents[i];
+            kernel->machine.block.x = first + i;
+            if (is_new) {
+                block->threads_started = block->fibers_used = 0;
+                memset(kernel->shared_start, POISON, shared_bytes);
+                memset(kernel->machine.dynamic_shared, POISON, dynamic_bytes);
+            } else {
+                memcpy(kernel->shared_start, block->shared, shared_bytes);
+            }
+            if (ended >> i & 1 || run_block()) {
+                ended |= 1U << i;
+            } else {
+                memcpy(block->shared, kernel->shared_start, shared_bytes);
+            }
+        }
+    }
 }
 
 /* So that a kernel faults if it runs past its dynamic shared memory. */
@@ -234,24 +275,23 @@ static char *before_guard_page(unsigned bytes)
 }
 
 void run_grid(struct standin_entry *entry, unsigned blocks, unsigned threads,
-              unsigned dynamic_bytes, const void *params)
+              unsigned dynamic_bytes, bool is_cooperative, const void *params)
 {
     kernel = entry;
     kernel_params = params;
     kernel->machine = (struct standin_machine){.block_size = {threads},
                                                .grid_size = {blocks},
                                                .barrier = barrier,
+                                               .pause = pause_thread,
                                                .exchange = exchange,
                                                .start_copy = start_copy,
                                                .finish_copies = finish_copies,
                                                .close_group = close_group};
     kernel->machine.dynamic_shared = before_guard_page(dynamic_bytes);
     standin_open_memory();
-    /* Last block first, so that a block that overruns into the next one's output is not undone. */
-    for (unsigned block = blocks; block-- > 0;) {
-        kernel->machine.block.x = block;
-        memset(kernel->machine.dynamic_shared, POISON, dynamic_bytes);
-        run_block();
+    const unsigned together = is_cooperative ? blocks : 1;
+    for (unsigned end = blocks; end > 0; end -= together) {
+        run_together(end - together, together, dynamic_bytes);
     }
     if (warp_misuse) {
         standin_report_misuse(warp_misuse);

@@ -12,9 +12,6 @@
 #include <string.h>
 #include <unistd.h>
 
-/* CUDA allows 48 KiB of static shared memory. The linker pads it by a few bytes. */
-enum { MAX_SHARED_SPAN = (48 << 10) + 128 };
-
 struct module {
     CUcontext context;
     void *library;
@@ -26,6 +23,7 @@ struct module {
 struct launch {
     struct standin_entry *kernel;
     unsigned blocks, threads, dynamic_bytes;
+    bool is_cooperative;
     max_align_t params[];
 };
 
@@ -57,7 +55,7 @@ static void run_launch(void *job)
 {
     const struct launch *launch = job;
     run_grid(launch->kernel, launch->blocks, launch->threads, launch->dynamic_bytes,
-             launch->params);
+             launch->is_cooperative, launch->params);
 }
 
 /* Machine code needs no compiling, so the logs stay empty. */
@@ -129,12 +127,9 @@ CUresult cuFuncGetParamInfo(CUfunction func, size_t paramIndex, size_t *paramOff
     return CUDA_SUCCESS;
 }
 
-CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY,
-                        unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY,
-                        unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream,
-                        void **kernelParams, void **extra)
+static CUresult enqueue_launch(CUfunction f, struct launch *shape, bool is_flat, CUstream hStream,
+                               void **kernelParams)
 {
-    DRIVER_CALL(CUDA_ERROR_UNKNOWN);
     CUcontext context;
     struct stream *stream;
     TRY(standin_current_context(&context));
@@ -142,16 +137,42 @@ CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDi
     const struct module *module = standin_object(KIND_FUNCTION, f);
     TRY(require(module && module->context == context && standin_stream_context(stream) == context,
                 CUDA_ERROR_INVALID_HANDLE));
-    TRY(require(gridDimY == 1 && gridDimZ == 1 && blockDimY == 1 && blockDimZ == 1 && !extra,
-                CUDA_ERROR_NOT_SUPPORTED));
-    struct standin_entry *kernel = module->kernel;
-    TRY(require(gridDimX > 0 && gridDimX <= INT_MAX && blockDimX > 0 &&
-                    blockDimX <= MAX_BLOCK_SIZE && blockDimX <= kernel->max_threads &&
-                    sharedMemBytes <= module->most_dynamic_bytes && kernelParams,
+    TRY(require(is_flat, CUDA_ERROR_NOT_SUPPORTED));
+    shape->kernel = module->kernel;
+    TRY(require(shape->blocks > 0 && shape->blocks <= INT_MAX && shape->threads > 0 &&
+                    shape->threads <= MAX_BLOCK_SIZE &&
+                    shape->threads <= shape->kernel->max_threads &&
+                    shape->dynamic_bytes <= module->most_dynamic_bytes && kernelParams,
                 CUDA_ERROR_INVALID_VALUE));
-    struct launch *launch = standin_calloc(sizeof *launch + kernel->params_size);
-    *launch = (struct launch){kernel, gridDimX, blockDimX, sharedMemBytes};
-    memcpy(launch->params, kernelParams[0], kernel->params_size);
+    struct launch *launch = standin_calloc(sizeof *launch + shape->kernel->params_size);
+    *launch = *shape;
+    memcpy(launch->params, kernelParams[0], shape->kernel->params_size);
     standin_enqueue(stream, run_launch, launch);
     return CUDA_SUCCESS;
+}
+
+CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY,
+                        unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY,
+                        unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream,
+                        void **kernelParams, void **extra)
+{
+    DRIVER_CALL(CUDA_ERROR_UNKNOWN);
+    return enqueue_launch(f, &(struct launch){NULL, gridDimX, blockDimX, sharedMemBytes, false},
+                          gridDimY == 1 && gridDimZ == 1 && blockDimY == 1 && blockDimZ == 1 &&
+                              !extra,
+                          hStream, kernelParams);
+}
+
+CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY,
+                                   unsigned int gridDimZ, unsigned int blockDimX,
+                                   unsigned int blockDimY, unsigned int blockDimZ,
+                                   unsigned int sharedMemBytes, CUstream hStream,
+                                   void **kernelParams)
+{
+    DRIVER_CALL(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE);
+    TRY(require(gridDimX <= MULTIPROCESSORS, CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE));
+    TRY(require(sharedMemBytes == 0, CUDA_ERROR_NOT_SUPPORTED)); /* the blocks would share it */
+    return enqueue_launch(f, &(struct launch){NULL, gridDimX, blockDimX, 0, true},
+                          gridDimY == 1 && gridDimZ == 1 && blockDimY == 1 && blockDimZ == 1,
+                          hStream, kernelParams);
 }

@@ -29,6 +29,11 @@ void wait_for_copy_groups()
     standin_kernel.machine.finish_copies(Left);
 }
 
+inline void let_other_blocks_run()
+{
+    standin_kernel.machine.pause();
+}
+
 inline char *dynamic_shared_memory()
 {
     return standin_kernel.machine.dynamic_shared;

@@ -29,6 +29,7 @@ enum standin_warp_operation {
 struct standin_machine {
     struct standin_index thread, block, block_size, grid_size;
     void (*barrier)(void);
+    void (*pause)(void); /* until the other blocks have had a turn */
     /* Waits for the whole warp. Returns every lane's value, good until the next exchange. */
     const unsigned long long *(*exchange)(enum standin_warp_operation operation, unsigned mask,
                                           unsigned long long value);

@@ -1,7 +1,10 @@
-/* pinv and lstsq, from the reduced SVD: x = V S^+ U^H b, where b is the identity for pinv. */
+/* pinv and lstsq, from the reduced SVD: x = V S^+ U^H b, where b is the identity for pinv. Where it
+ * can, lstsq first tries the bidiagonal form, which serves matrices of full rank. */
 #include "ops/linalg/large/steps.h"
 
+#include "device/transfer.h"
 #include "ops/elementwise.h"
+#include "ops/linalg/large/bidiagonal.h"
 #include "ops/sum.h"
 
 typedef struct {
@@ -69,6 +72,71 @@ sk_status sk_large_pinv(sk_piece *piece)
     return expand(piece, &svd, &projected);
 }
 
+static sk_status measure_residuals(sk_piece *piece, const sk_view *errors, const sk_view *residuals)
+{
+    const uint64_t rows = UINT64_C(1) << piece->problem.batch.ndim;
+    return sk_sum_run(piece->stream, &(sk_sum){errors, residuals, rows, SK_EUCLIDEAN, 0});
+}
+
+static sk_status fit_by_svd(sk_piece *piece, spectrum *svd, const sk_view *residuals)
+{
+    const sk_problem *problem = &piece->problem;
+    sk_view b;
+    sk_view projected;
+    SK_TRY(decompose(piece, svd));
+    SK_TRY(sk_load(piece, problem->b, SK_WHOLE, SK_BY_ROWS, &b));
+    SK_TRY(sk_piece_matrices(piece, problem->dtype, sk_rows(&svd->s), problem->k, SK_BY_ROWS,
+                             &projected));
+    const sk_view u_adjoint = sk_transformed(&svd->u, SK_ADJOINT);
+    SK_TRY(sk_multiply_into(piece, 1, &u_adjoint, &b, 0, &projected));
+    if (problem->m > problem->n) { /* a difference of squared norms would cancel */
+        SK_TRY(sk_multiply_into(piece, -1, &svd->u, &projected, 1, &b));
+        SK_TRY(measure_residuals(piece, &b, residuals));
+    }
+    SK_TRY(find_ranks(piece, svd, (void *)residuals->address));
+    return expand(piece, svd, &projected);
+}
+
+static sk_status fit_as_if_full_rank(sk_piece *piece, const spectrum *svd, const sk_view *residuals)
+{
+    const sk_problem *problem = &piece->problem;
+    const int64_t m = problem->m;
+    const int64_t n = problem->n;
+    sk_bidiagonal_form form;
+    sk_view vectors;
+    SK_TRY(sk_bidiagonalize(piece, &form, &svd->s));
+    SK_TRY(
+        sk_piece_matrices(piece, problem->dtype, form.rows, problem->k, SK_BY_COLUMNS, &vectors));
+    const sk_view b = sk_row_range(&vectors, 0, m);
+    const sk_view x = sk_piece_output(piece, 0, n, problem->k);
+    SK_TRY(sk_arrange(piece, problem->b, &b, NULL));
+    SK_TRY(sk_bidiagonal_solve(piece, &form, &vectors));
+    SK_TRY(sk_arrange(piece, &vectors, &x, NULL));
+    if (m > n) {
+        const sk_view errors = sk_row_range(&vectors, n, m - n);
+        SK_TRY(measure_residuals(piece, &errors, residuals));
+    }
+    return find_ranks(piece, svd, (void *)residuals->address);
+}
+
+static sk_status refit_lower_ranks(sk_piece *piece, const spectrum *svd)
+{
+    const int64_t count = piece->problem.count;
+    sk_linalg_plan by_svd = *piece->plan;
+    by_svd.factor = by_svd.fallback;
+    sk_workspace copy = {.host_bytes = count * sizeof(int)};
+    SK_TRY(sk_piece_reserve(piece, &copy));
+    SK_TRY(sk_download(piece->stream, copy.host, (uintptr_t)svd->ranks, copy.host_bytes));
+    const int *ranks = copy.host;
+    for (int64_t first = 0, end = 0; first < count; first = ++end) {
+        while (end < count && ranks[end] < sk_rows(&svd->s)) {
+            ++end;
+        }
+        SK_TRY(end > first ? sk_redo(piece, &by_svd, first, end - first) : SK_OK);
+    }
+    return SK_OK;
+}
+
 sk_status sk_large_lstsq(sk_piece *piece)
 {
     const sk_problem *problem = &piece->problem;
@@ -76,18 +144,9 @@ sk_status sk_large_lstsq(sk_piece *piece)
     const sk_view residuals = sk_piece_output(piece, 1, 1, problem->k);
     spectrum svd = {.s = sk_piece_output(piece, 3, p, 1),
                     .ranks = (int *)problem->outputs[2]->address};
-    sk_view b;
-    sk_view projected;
-    SK_TRY(decompose(piece, &svd));
-    SK_TRY(sk_load(piece, problem->b, SK_WHOLE, SK_BY_ROWS, &b));
-    SK_TRY(sk_piece_matrices(piece, problem->dtype, p, problem->k, SK_BY_ROWS, &projected));
-    const sk_view u_adjoint = sk_transformed(&svd.u, SK_ADJOINT);
-    SK_TRY(sk_multiply_into(piece, 1, &u_adjoint, &b, 0, &projected));
-    if (problem->m > problem->n) { /* a difference of squared norms would cancel */
-        const uint64_t rows = UINT64_C(1) << problem->batch.ndim;
-        SK_TRY(sk_multiply_into(piece, -1, &svd.u, &projected, 1, &b));
-        SK_TRY(sk_sum_run(piece->stream, &(sk_sum){&b, &residuals, rows, SK_EUCLIDEAN, 0}));
+    if (piece->plan->factor != SK_BY_BIDIAGONAL_FORM) {
+        return fit_by_svd(piece, &svd, &residuals);
     }
-    SK_TRY(find_ranks(piece, &svd, (void *)residuals.address));
-    return expand(piece, &svd, &projected);
+    SK_TRY(fit_as_if_full_rank(piece, &svd, &residuals));
+    return refit_lower_ranks(piece, &svd);
 }

@@ -89,27 +89,53 @@ static const sk_view *cut(const sk_view *whole, const sk_shape *corner, const sk
     return part;
 }
 
+typedef struct {
+    sk_view inputs[SK_LINALG_INPUTS], outputs[SK_LINALG_OUTPUTS];
+} part_views;
+
+/* Makes `part` the problem of as many matrices from `first` on as views can describe. */
+static void take_part(const sk_problem *whole, int64_t first, int64_t most, sk_problem *part,
+                      part_views *views)
+{
+    sk_shape corner;
+    sk_find_box(&whole->batch, first, most, &corner, &part->batch);
+    part->count = sk_shape_size(&part->batch);
+    part->a = cut(whole->a, &corner, &part->batch, &views->inputs[0]);
+    part->b = cut(whole->b, &corner, &part->batch, &views->inputs[1]);
+    part->extra = cut(whole->extra, &corner, &part->batch, &views->inputs[2]);
+    for (int i = 0; i < SK_LINALG_OUTPUTS; ++i) {
+        part->outputs[i] = cut(whole->outputs[i], &corner, &part->batch, &views->outputs[i]);
+    }
+}
+
 sk_status sk_large_run(sk_stream *stream, const sk_problem *problem, const sk_linalg_plan *plan)
 {
     sk_piece piece = {.stream = stream, .plan = plan, .problem = *problem};
-    sk_problem *part = &piece.problem;
-    sk_view inputs[SK_LINALG_INPUTS];
-    sk_view outputs[SK_LINALG_OUTPUTS];
+    part_views views;
     sk_status status = SK_OK;
-    for (int64_t first = 0; first < problem->count && status == SK_OK; first += part->count) {
-        sk_shape corner;
-        sk_find_box(&problem->batch, first, plan->piece_matrices, &corner, &part->batch);
-        part->count = sk_shape_size(&part->batch);
-        part->a = cut(problem->a, &corner, &part->batch, &inputs[0]);
-        part->b = cut(problem->b, &corner, &part->batch, &inputs[1]);
-        part->extra = cut(problem->extra, &corner, &part->batch, &inputs[2]);
-        for (int i = 0; i < SK_LINALG_OUTPUTS; ++i) {
-            part->outputs[i] = cut(problem->outputs[i], &corner, &part->batch, &outputs[i]);
-        }
+    for (int64_t first = 0; first < problem->count && status == SK_OK;
+         first += piece.problem.count) {
+        take_part(problem, first, plan->piece_matrices, &piece.problem, &views);
         status = run_piece(&piece, first);
         sk_piece_clear(&piece);
     }
     sk_piece_close(&piece);
+    return status;
+}
+
+sk_status sk_redo(const sk_piece *piece, const sk_linalg_plan *plan, int64_t first, int64_t count)
+{
+    sk_piece part = {.stream = piece->stream, .plan = plan, .problem = piece->problem};
+    part_views views;
+    sk_status status = SK_OK;
+    for (const int64_t end = first + count; first < end && status == SK_OK;
+         first += part.problem.count) {
+        take_part(&piece->problem, first, end - first, &part.problem, &views);
+        part.info = piece->info + first;
+        status = routines[part.problem.routine](&part);
+        sk_piece_clear(&part);
+    }
+    sk_piece_close(&part);
     return status;
 }
 

@@ -76,6 +76,9 @@ sk_status sk_svd_into(sk_piece *piece, const sk_view *u, const sk_view *s, const
 
 typedef sk_status sk_large_routine(sk_piece *piece);
 
+/* Does a run of the piece's matrices again, by another plan. */
+sk_status sk_redo(const sk_piece *piece, const sk_linalg_plan *plan, int64_t first, int64_t count);
+
 sk_large_routine sk_large_solve, sk_large_det, sk_large_lu_factor, sk_large_lu_solve;
 sk_large_routine sk_large_cholesky, sk_large_cho_solve, sk_large_solve_triangular, sk_large_qr;
 sk_large_routine sk_large_eigh, sk_large_eig, sk_large_svd, sk_large_pinv, sk_large_lstsq;

@@ -2,6 +2,7 @@
 #include "ops/linalg/large/steps.h"
 
 #include "ops/elementwise.h"
+#include "ops/linalg/large/bidiagonal.h"
 #include "ops/linalg/large/svd_drivers.h"
 #include "ops/linalg/small.h"
 
@@ -102,6 +103,10 @@ sk_status sk_large_svd(sk_piece *piece)
     const int64_t p = sk_min(problem->m, problem->n);
     const bool full = problem->options.full;
     const sk_view s = sk_piece_output(piece, 1, p, 1);
+    if (piece->plan->factor == SK_BY_BIDIAGONAL_FORM) {
+        sk_bidiagonal_form form;
+        return sk_bidiagonalize(piece, &form, &s);
+    }
     if (!problem->options.vectors) {
         return sk_svd_into(piece, NULL, &s, NULL);
     }

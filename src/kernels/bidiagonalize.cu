@@ -1,0 +1,184 @@
+// Householder's reduction to a real bidiagonal matrix. The blocks of a matrix take its columns in
+// turn, and each step passes over them once: it ends the last reflection from the right, does one
+// from the left, and sums what the next from the right needs. Every block finds each reflector for
+// itself.
+#include "mailbox.cuh"
+#include "reflection.cuh"
+
+// The mailbox scales these squares down, and they must keep their digits.
+constexpr Real negligible = sizeof(Real) == sizeof(float) ? 0x1p-80 : 0x1p-940;
+
+class Reduction
+{
+public:
+    SK_INLINE Reduction(const sk_bidiagonalize_params &params, long long matrix, int member)
+        : m(params.form.rows), n(params.form.columns), blocks(params.blocks), member(member),
+          tiles(((n - 1 - member) / blocks + width) / width), q(params.form.q, matrix, m, n),
+          p(params.form.p, matrix, n, n), band(params.form.band + 2 * matrix * n),
+          mailbox(params, matrix, member)
+    {
+    }
+
+    // Step -1 only hands out the first column.
+    SK_INLINE void run()
+    {
+#pragma unroll 1
+        for (int k = -1; k < n; ++k) {
+            const Reflector<Value> left = k < 0 ? Reflector<Value>{} : reflect_column(k);
+            if (k + 1 == n) {
+                break;
+            }
+            Column sums = {};
+            pass_over_columns(k, left, sums);
+            if (blocks > 1) {
+                mailbox.exchange(k + 1, k < 0 ? 0 : k, sums, next);
+            }
+            if (k >= 0) {
+                reflect_row(k, sums);
+            }
+        }
+    }
+
+private:
+    int m, n, blocks, member, tiles;
+    Reflectors q, p;
+    double *band;
+    Mailbox mailbox;
+    Meeting meeting;
+
+    int finished = 0;    // of this block's columns
+    Column next = {};    // the column that the next step reflects
+    Column pending = {}; // each column still has to gain this, times its element of the last row
+    int loaded = -1;     // the last tile stays in registers
+    Column tile[width] = {};
+    Value last_row = {}; // of column lane() % width of the tile
+
+    SK_INLINE int column_at(int place) const
+    {
+        return place * blocks + member;
+    }
+
+    SK_INLINE Reflector<Value> reflect_column(int k)
+    {
+        Real squares = 0;
+        unrolled<held>(
+            [&](int r) { squares = row(r) > k ? plus_squared(next.at[r], squares) : squares; });
+        meeting.offer_terms({convert<Value>(squares)});
+        meeting.offer_element(0, next, k);
+        meeting.meet();
+        const auto left = annihilating(meeting.element(0), real_part(meeting.sum(0)), negligible);
+        if (column_at(finished) == k) {
+            ++finished;
+            store(next, q.tail(k), k + 1, m);
+            if (threadIdx.x == 0) {
+                q.factors[k] = {left.tau, left.scale};
+                band[2 * k] = left.beta;
+                if (k + 1 == n) {
+                    band[2 * k + 1] = 0;
+                }
+            }
+        }
+        return left;
+    }
+
+    SK_INLINE void pass_over_columns(int k, const Reflector<Value> &left, Column &sums)
+    {
+        const Column v = reflecting(next, k, left.scale);
+        const int first = finished / width;
+        const bool is_last_left = first + 1 == tiles;
+#pragma unroll 1
+        for (int t = first; t < tiles; ++t) {
+            if (t != loaded) {
+                load_tile(k, t);
+            }
+            reflect_tile(k, t, v, left.tau, sums);
+            if (t == first && column_at(finished) == k + 1) {
+                take_next(k);
+            }
+            if (k < 0) {
+                break;
+            }
+            if (!is_last_left) {
+                unrolled<width>([&](int c) {
+                    const int j = column_at(t * width + c);
+                    store(tile[c], q.tail(j), k + 1, j > k + 1 && j < n ? m : 0);
+                });
+            }
+        }
+    }
+
+    SK_INLINE void load_tile(int k, int t)
+    {
+        unrolled<width>([&](int c) {
+            const int j = column_at(t * width + c);
+            tile[c] = load(q.tail(j), k, j > k && j < n ? m : 0);
+        });
+        const int j = column_at(t * width + lane() % width);
+        last_row = k > 0 && j > k && j < n ? conjugate(p.tail(k - 1)[j]) : Value{};
+        loaded = t;
+    }
+
+    // `sums` gains each column after k + 1, times the conjugate of its element in row k.
+    SK_INLINE void reflect_tile(int k, int t, const Column &v, Value tau, Column &sums)
+    {
+        Value dots[width];
+        unrolled<width>([&](int c) {
+            add_multiple(tile[c], pending, from_lane(last_row, c));
+            dots[c] = dot(v, tile[c]);
+            meeting.offer_element(c, tile[c], k);
+        });
+        meeting.offer_terms(dots);
+        meeting.meet();
+
+        const int own = lane() % width, j = column_at(t * width + own);
+        const bool is_live = k >= 0 && j > k && j < n, is_in_tail = is_live && j > k + 1;
+        const Value change =
+            pick(is_live, negate(multiply(conjugate(tau), meeting.sum(own))), Value{});
+        last_row = pick(is_in_tail, add(meeting.element(own), change), Value{});
+        if (is_in_tail && threadIdx.x < width) {
+            p.tail(k)[j] = conjugate(last_row);
+        }
+        unrolled<width>([&](int c) {
+            add_multiple(tile[c], v, from_lane(change, c));
+            add_multiple(sums, tile[c], conjugate(from_lane(last_row, c)));
+        });
+    }
+
+    SK_INLINE void take_next(int k)
+    {
+        unrolled<width * held>([&](int i) {
+            next.at[i % held] =
+                pick(i / held == finished % width, tile[i / held].at[i % held], next.at[i % held]);
+        });
+        if (blocks > 1) {
+            mailbox.send_column(k + 1, k, next);
+        }
+    }
+
+    // In row k, `sums` holds the squares of that row's own tail.
+    SK_INLINE void reflect_row(int k, const Column &sums)
+    {
+        meeting.offer_element(0, next, k);
+        meeting.offer_element(1, sums, k);
+        meeting.meet();
+        const auto right =
+            annihilating(conjugate(meeting.element(0)), real_part(meeting.element(1)), negligible);
+        unrolled<held>([&](int r) {
+            const Value change =
+                negate(multiply(right.tau, multiply_add(right.scale, sums.at[r], next.at[r])));
+            next.at[r] = add(next.at[r], change);
+            pending.at[r] = pick(row(r) > k, multiply(change, conjugate(right.scale)), Value{});
+        });
+        if (member == 0 && threadIdx.x == 0) {
+            p.factors[k] = {right.tau, right.scale};
+            band[2 * k + 1] = right.beta;
+        }
+    }
+};
+
+extern "C" __global__ void __launch_bounds__(SK_FORM_THREADS, 1)
+    bidiagonalize(const sk_bidiagonalize_params params)
+{
+    Reduction(params, blockIdx.x / params.blocks, static_cast<int>(blockIdx.x % params.blocks))
+        .run();
+}

@@ -1,0 +1,42 @@
+// The pivots of B^T B - bound^2, for a real bidiagonal B. As many are negative as B has singular
+// values under the bound.
+#pragma once
+#include "exponents.cuh"
+
+SK_INLINE unsigned high_word(float x)
+{
+    return bits_of(x);
+}
+
+SK_INLINE unsigned high_word(double x)
+{
+    return __double2hiint(x);
+}
+
+// A fraction spares the divisions. Its denominator is the product of the pivots so far.
+template <class Real>
+struct Pivots {
+    Real square, numerator, denominator;
+
+    SK_INLINE void start(Real bound_square) { *this = {bound_square, -bound_square, 1}; }
+
+    // Returns the sign bit of the denominator.
+    SK_INLINE unsigned advance(Real diagonal_square, Real above_square)
+    {
+        denominator = diagonal_square * denominator + numerator;
+        numerator = above_square * numerator - square * denominator;
+        return high_word(denominator) >> 31;
+    }
+
+    // Into [2, 4), by turning over the bits of the exponent, which is half the work of a Scale.
+    // Returns what it took out, but for a constant factor.
+    SK_INLINE Real rescale()
+    {
+        constexpr Real least_normal = static_cast<Real>(sizeof(Real) == 4 ? 0x1p-126 : 0x1p-1022);
+        const Real size = fabs(numerator) + (fabs(denominator) + least_normal);
+        const Real down = from_bits(~bits_of(size) & bits_of(infinity<Real>()));
+        numerator *= down;
+        denominator *= down;
+        return from_bits(bits_of(size) & bits_of(infinity<Real>()));
+    }
+};
