@@ -11,7 +11,8 @@ enum {
     SK_FORM_THREADS = 256, /* in a block ... */
     SK_FEWEST_HELD = 2,    /* ... or with so many rows each, the warps that are needed */
     SK_FORM_ROWS = 16 * SK_FORM_THREADS,
-    SK_FORM_BLOCKS = 128 /* for one matrix, at most */
+    SK_FORM_COLUMN_BYTES = 8 * SK_FORM_ROWS, /* a longer column leaves the registers */
+    SK_FORM_BLOCKS = 128                     /* for one matrix, at most */
 };
 
 /* The columns that a block works on at once: as many as its registers hold. */
@@ -38,7 +39,7 @@ enum { SK_MAIL_COLUMNS, SK_MAIL_TOTALS = 2, SK_MAIL_TERMS };
 
 typedef struct {
     sk_bidiagonal_form form;
-    void *mail; /* zeros: in each line, an element for each row that the threads could hold */
+    void *mail; /* zeros: in each line, `held` times SK_FORM_THREADS elements */
     int blocks; /* for each matrix */
 } sk_bidiagonalize_params;
 

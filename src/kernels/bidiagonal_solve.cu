@@ -2,6 +2,9 @@
 #include "columns.cuh"
 #include "exponents.cuh"
 
+// The reflectors that are loaded at once.
+constexpr int fetched = sizeof(Column) <= 32 ? 8 : sizeof(Column) <= 64 ? 4 : 2;
+
 enum class Way { adjoint, plain };
 
 // Multiplies by the product of `count` reflectors, of which the first starts in row `head`.
@@ -10,23 +13,30 @@ SK_INLINE void reflect_by(const Reflectors &reflectors, int count, int head, Way
 {
     const auto number = [&](int turn) { return way == Way::adjoint ? turn : count - 1 - turn; };
 #pragma unroll 1
-    for (int first = 0; first < count; first += width) {
-        Column tails[width];
-        Factors factors[width];
-        unrolled<width>([&](int c) {
+    for (int first = 0; first < count; first += fetched) {
+        Column tails[fetched];
+        Factors factors[fetched];
+        unrolled<fetched>([&](int c) {
             const int j = number(first + c < count ? first + c : first);
             tails[c] = load(reflectors.tail(j), head + j + 1, reflectors.length);
             factors[c] = reflectors.factors[j];
         });
-        unrolled<width>([&](int c) {
-            if (first + c < count) {
-                const Column v = reflecting(tails[c], head + number(first + c), factors[c].scale);
-                const Value tau =
-                    pick(way == Way::adjoint, conjugate(factors[c].tau), factors[c].tau);
-                meeting.offer_terms({dot(v, x)});
-                meeting.meet();
-                add_multiple(x, v, negate(multiply(tau, meeting.sum(0))));
-            }
+        const auto vector = [&](int c) {
+            return reflecting(tails[c], head + number(first + c), factors[c].scale);
+        };
+        const auto change = [&](int c, Value projection) {
+            const Value tau = pick(way == Way::adjoint, conjugate(factors[c].tau), factors[c].tau);
+            return pick(first + c < count, negate(multiply(tau, projection)), Value{});
+        };
+        // Two at a meeting: the second's projection is corrected for what the first adds.
+        unrolled<fetched / 2>([&](int pair) {
+            const Column v = vector(2 * pair), w = vector(2 * pair + 1);
+            meeting.offer_terms({dot(v, x), dot(w, x), dot(w, v), Value{}});
+            meeting.meet();
+            const Value along_v = change(2 * pair, meeting.sum(0));
+            add_multiple(x, v, along_v);
+            add_multiple(
+                x, w, change(2 * pair + 1, multiply_add(meeting.sum(2), along_v, meeting.sum(1))));
         });
     }
 }

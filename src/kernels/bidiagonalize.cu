@@ -8,6 +8,40 @@
 // The mailbox scales these squares down, and they must keep their digits.
 constexpr Real negligible = sizeof(Real) == sizeof(float) ? 0x1p-80 : 0x1p-940;
 
+// A number for each column of a tile. Every warp has its own copy, and so needs no barrier.
+struct alignas(SK_CHUNK_BYTES) TileRow {
+    Value at[width];
+
+    // Lane c gives that of column c.
+    SK_INLINE void set(Value x)
+    {
+        __syncwarp();
+        if (lane() < width) {
+            at[lane()] = x;
+        }
+        __syncwarp();
+    }
+};
+
+SK_INLINE TileRow &last_row()
+{
+    __shared__ TileRow rows[most_warps];
+    return rows[warp()];
+}
+
+SK_INLINE TileRow &changes()
+{
+    __shared__ TileRow rows[most_warps];
+    return rows[warp()];
+}
+
+// Spares the registers of a column. Each thread reads only what it wrote.
+SK_INLINE Value *set_aside()
+{
+    __shared__ Value column[held * SK_FORM_THREADS];
+    return column;
+}
+
 class Reduction
 {
 public:
@@ -32,6 +66,8 @@ public:
             pass_over_columns(k, left, sums);
             if (blocks > 1) {
                 mailbox.exchange(k + 1, k < 0 ? 0 : k, sums, next);
+            } else {
+                next = load(set_aside(), 0, m);
             }
             if (k >= 0) {
                 reflect_row(k, sums);
@@ -49,9 +85,7 @@ private:
     int finished = 0;    // of this block's columns
     Column next = {};    // the column that the next step reflects
     Column pending = {}; // each column still has to gain this, times its element of the last row
-    int loaded = -1;     // the last tile stays in registers
     Column tile[width] = {};
-    Value last_row = {}; // of column lane() % width of the tile
 
     SK_INLINE int column_at(int place) const
     {
@@ -85,15 +119,15 @@ private:
     {
         const Column v = reflecting(next, k, left.scale);
         const int first = finished / width;
-        const bool is_last_left = first + 1 == tiles;
+        const bool is_last_left = first + 1 == tiles; // then it stays in registers
 #pragma unroll 1
         for (int t = first; t < tiles; ++t) {
-            if (t != loaded) {
+            if (k < 0 || !is_last_left) {
                 load_tile(k, t);
             }
             reflect_tile(k, t, v, left.tau, sums);
             if (t == first && column_at(finished) == k + 1) {
-                take_next(k);
+                hand_on_next(k);
             }
             if (k < 0) {
                 break;
@@ -114,8 +148,7 @@ private:
             tile[c] = load(q.tail(j), k, j > k && j < n ? m : 0);
         });
         const int j = column_at(t * width + lane() % width);
-        last_row = k > 0 && j > k && j < n ? conjugate(p.tail(k - 1)[j]) : Value{};
-        loaded = t;
+        last_row().set(k > 0 && j > k && j < n ? conjugate(p.tail(k - 1)[j]) : Value{});
     }
 
     // `sums` gains each column after k + 1, times the conjugate of its element in row k.
@@ -123,7 +156,7 @@ private:
     {
         Value dots[width];
         unrolled<width>([&](int c) {
-            add_multiple(tile[c], pending, from_lane(last_row, c));
+            add_multiple(tile[c], pending, last_row().at[c]);
             dots[c] = dot(v, tile[c]);
             meeting.offer_element(c, tile[c], k);
         });
@@ -134,24 +167,29 @@ private:
         const bool is_live = k >= 0 && j > k && j < n, is_in_tail = is_live && j > k + 1;
         const Value change =
             pick(is_live, negate(multiply(conjugate(tau), meeting.sum(own))), Value{});
-        last_row = pick(is_in_tail, add(meeting.element(own), change), Value{});
+        const Value element = pick(is_in_tail, add(meeting.element(own), change), Value{});
+        changes().set(change);
+        last_row().set(element);
         if (is_in_tail && threadIdx.x < width) {
-            p.tail(k)[j] = conjugate(last_row);
+            p.tail(k)[j] = conjugate(element);
         }
         unrolled<width>([&](int c) {
-            add_multiple(tile[c], v, from_lane(change, c));
-            add_multiple(sums, tile[c], conjugate(from_lane(last_row, c)));
+            add_multiple(tile[c], v, changes().at[c]);
+            add_multiple(sums, tile[c], conjugate(last_row().at[c]));
         });
     }
 
-    SK_INLINE void take_next(int k)
+    SK_INLINE void hand_on_next(int k) const
     {
+        Column column = {};
         unrolled<width * held>([&](int i) {
-            next.at[i % held] =
-                pick(i / held == finished % width, tile[i / held].at[i % held], next.at[i % held]);
+            const int c = i / held, r = i % held;
+            column.at[r] = pick(c == finished % width, tile[c].at[r], column.at[r]);
         });
         if (blocks > 1) {
-            mailbox.send_column(k + 1, k, next);
+            mailbox.send_column(k + 1, k, column);
+        } else {
+            store(column, set_aside(), 0, m);
         }
     }
 

@@ -6,6 +6,7 @@
 using Value = Options::value_type;
 using Real = RealOf<Value>;
 
+constexpr int most_warps = SK_FORM_THREADS / SK_WARP;
 constexpr int held = Options::held;
 constexpr int width = SK_FORM_WIDTH(sizeof(Value), held);
 
@@ -89,11 +90,6 @@ SK_INLINE Column reflecting(const Column &tail, int head, Value scale)
     return v;
 }
 
-SK_INLINE Value from_lane(Value x, int source)
-{
-    return map_parts(x, [=](Real part) { return __shfl_sync(~0U, part, source); });
-}
-
 SK_INLINE Value from_partner(Value x, int mask)
 {
     return map_parts(x, [=](Real part) { return __shfl_xor_sync(~0U, part, mask); });
@@ -163,9 +159,9 @@ public:
     SK_INLINE Value element(int index) const { return page(turn ^ 1).elements[index]; }
 
 private:
-    static constexpr int most_warps = SK_FORM_THREADS / SK_WARP, most_terms = 8;
+    static constexpr int most_terms = 8;
 
-    struct Page {
+    struct alignas(SK_CHUNK_BYTES) Page {
         Value sums[most_warps][most_terms], elements[most_terms];
     };
 

@@ -12,7 +12,7 @@ class Mailbox
 {
 public:
     SK_INLINE Mailbox(const sk_bidiagonalize_params &p, long long matrix, int member)
-        : pitch(held * threads()), rows(p.form.rows), blocks(p.blocks), member(member),
+        : rows(p.form.rows), blocks(p.blocks), member(member),
           words(static_cast<Bits *>(p.mail) + matrix * (SK_MAIL_TERMS + blocks) * parts * pitch)
     {
     }
@@ -38,33 +38,36 @@ private:
     static constexpr int parts = is_complex<Value> ? 2 : 1;
     static constexpr Bits stamp_bit = Bits{1} << (8 * sizeof(Bits) - 2);
     static constexpr Real largest = 0x1p30; // over the sum of a normalized matrix's squares
-    static constexpr int lane_terms = 8;
+    static constexpr int lane_terms = 8, pitch = held * SK_FORM_THREADS;
 
-    int pitch, rows, blocks, member;
+    int rows, blocks, member;
     volatile Bits *words;
 
     static SK_INLINE Bits stamp(int use) { return use % 2 == 0 ? stamp_bit : 0; }
 
-    SK_INLINE void send(int line, int use, int index, Value x) const
+    SK_INLINE volatile Bits *place(int line, int index) const
+    {
+        return words + (line * parts * pitch + index);
+    }
+
+    static SK_INLINE void send(volatile Bits *target, int use, Value x)
     {
         unrolled<parts>([&](int part) {
             const Real number = (part == 0 ? real_part(x) : imaginary_part(x)) / largest;
-            words[(line * parts + part) * pitch + index] =
-                (bits_of(number) & ~stamp_bit) | stamp(use);
+            target[part * pitch] = (bits_of(number) & ~stamp_bit) | stamp(use);
         });
     }
 
     // Waits until the whole warp has what it wants. The other values are zero.
-    template <int Count, class Wants, class Line, class Index>
-    SK_INLINE void receive(int use, Wants wants, Line line, Index index,
-                           Value (&values)[Count]) const
+    template <int Count, class Wants>
+    static SK_INLINE void receive(const volatile Bits *source, int stride, int use, Wants wants,
+                                  Value (&values)[Count])
     {
         Bits got[Count][parts];
         for (;;) {
             unrolled<Count * parts>([&](int turn) {
                 const int i = turn / parts, part = turn % parts;
-                got[i][part] =
-                    wants(i) ? words[(line(i) * parts + part) * pitch + index(i)] : stamp(use);
+                got[i][part] = wants(i) ? source[i * stride + part * pitch] : stamp(use);
             });
             Bits stale = 0;
             unrolled<Count * parts>(
@@ -82,9 +85,10 @@ private:
 
     SK_INLINE void send_rows(int line, int use, int first, const Column &column) const
     {
+        volatile Bits *target = place(line, row(0));
         unrolled<held>([&](int r) {
             if (is_among(r, first, rows)) {
-                send(line, use, row(r), column.at[r]);
+                send(target + r * threads(), use, column.at[r]);
             }
         });
     }
@@ -93,8 +97,8 @@ private:
     {
         Column column;
         receive(
-            use, [&](int r) { return is_among(r, first, rows); }, [&](int) { return line; },
-            [](int r) { return row(r); }, column.at);
+            place(line, row(0)), threads(), use, [&](int r) { return is_among(r, first, rows); },
+            column.at);
         return column;
     }
 
@@ -107,20 +111,19 @@ private:
         for (int start = (first & -warp_rows) + (warp() * blocks + member) * warp_rows;
              start < rows; start += warps() * blocks * warp_rows) {
             const int index = start + (lane() & (warp_rows - 1));
-            const int share = lane() * row_lanes / SK_WARP;
+            const int sender = lane() * row_lanes / SK_WARP * lane_terms;
             const bool is_wanted = index >= first && index < rows;
-            const auto sender = [&](int i) { return i * row_lanes + share; };
+            const int senders = is_wanted ? blocks - sender : 0;
             Value terms[lane_terms];
             receive(
-                round, [&](int i) { return is_wanted && sender(i) < blocks; },
-                [&](int i) { return SK_MAIL_TERMS + sender(i); }, [&](int) { return index; },
-                terms);
+                place(SK_MAIL_TERMS + sender, index), parts * pitch, round,
+                [&](int i) { return i < senders; }, terms);
             unrolled<lane_terms - 1>([&](int i) { terms[0] = add(terms[0], terms[i + 1]); });
             for (int mask = warp_rows; mask < SK_WARP; mask *= 2) {
                 terms[0] = add(terms[0], from_partner(terms[0], mask));
             }
-            if (is_wanted && share == 0) {
-                send(SK_MAIL_TOTALS, round, index, terms[0]);
+            if (is_wanted && sender == 0) {
+                send(place(SK_MAIL_TOTALS, index), round, terms[0]);
             }
         }
     }

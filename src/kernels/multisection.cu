@@ -19,21 +19,28 @@ SK_INLINE int count_under(const double *__restrict__ band, int length, double bo
     // A value that equals the bound must not count, or those of the identity would miss 1.
     pivots.start(from_bits(bits_of(bound * bound) - 1));
     unsigned sign = 0, count = 0;
-    const auto advance = [&](int i) {
-        const double diagonal = band[2 * i], above = band[2 * i + 1];
+    const auto advance = [&](const double *row) {
+        const double diagonal = row[0], above = row[1];
         const unsigned last = sign;
         sign = pivots.advance(fma(diagonal, diagonal, noise * noise),
                               fma(above, above, noise * noise));
         count += sign ^ last;
     };
-#pragma unroll 8
-    for (int i = 0; i + 1 < length; i += 2) {
-        advance(i);
-        advance(i + 1);
-        pivots.rescale();
+    // Several at a turn, so that their loads are not waited for one by one.
+    constexpr int pairs = 8;
+    int i = 0;
+#pragma unroll 1
+    for (; i + 2 * pairs <= length; i += 2 * pairs) {
+        unrolled<pairs>([&](int pair) {
+            advance(band + 2 * i + 4 * pair);
+            advance(band + 2 * i + 4 * pair + 2);
+            pivots.rescale();
+        });
     }
-    if (length % 2 != 0) {
-        advance(length - 1);
+#pragma unroll 1
+    for (; i < length; ++i) {
+        advance(band + 2 * i);
+        pivots.rescale();
     }
     return static_cast<int>(count);
 }

@@ -1,6 +1,6 @@
 // LAPACK's larfg, for a vector of a normalized matrix.
 #pragma once
-#include "magnitudes.cuh"
+#include "exponents.cuh"
 
 // I - tau v v^H, where v is 1 followed by `scale` times the vector's tail. Its adjoint leaves
 // `beta` of the vector.
@@ -23,6 +23,5 @@ SK_INLINE Reflector<Value> annihilating(Value head, RealOf<Value> tail_squared,
     }
     const Real beta = -copysign(sqrt(real * real + rest), real);
     const Value gap = add(head, convert<Value>(-beta));
-    return {map_parts(gap, [beta](Real part) { return -part / beta; }),
-            divide(convert<Value>(1), gap), beta};
+    return {scaled(gap, -1 / beta), reciprocal(gap), beta};
 }

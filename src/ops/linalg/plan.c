@@ -39,6 +39,9 @@ enum {
     MEDIUM_SPECTRA = 16,
 
     FEW_SIDES = 4, /* our substitution reads the matrix again for each */
+    /* cuBLAS solves from the left if the order is this large, and so many times the sides. */
+    LEFT_ORDER = 256,
+    LEFT_ORDER_PER_SIDE = 8,
 
     /* XsyevBatched takes as long as so many calls of Xsyevd, on all but small matrices. */
     SYEV_CALLS = 8,
@@ -50,10 +53,6 @@ enum {
     REFLECT_BYTES = 28000,
     GEQRF_OVERHEAD = 32,
     REFLECT_MATRICES = 64,
-
-    /* Blocks that share a bidiagonal form wait for each other at every column. That costs more than
-       it saves unless they are so many. */
-    FEWEST_FORM_BLOCKS = 2,
 
     /* A piece has at most PIECE_MATRICES, which no vendor's grid or int overflows on, and workspace
      * of about PIECE_MIB. That may grow to LARGEST_PIECE_MIB, to give a batched routine
@@ -82,6 +81,12 @@ static bool suits_small_kernel(const sk_problem *problem)
 static sk_method choose_solve(const sk_problem *problem)
 {
     return judge(problem->k > 0 && problem->k <= FEW_SIDES ? &triangle : &trsm, problem);
+}
+
+bool sk_solves_from_left(const sk_problem *problem)
+{
+    return problem->b && (problem->k == 1 || (problem->n >= LEFT_ORDER &&
+                                              problem->k <= problem->n / LEFT_ORDER_PER_SIDE));
 }
 
 static sk_method choose_cholesky(const sk_problem *problem)
@@ -148,15 +153,16 @@ static int choose_form_blocks(const sk_problem *problem)
     const int held = sk_form_held(sk_max(problem->m, problem->n));
     const int64_t tiles = sk_ceil_div(sk_min(problem->m, problem->n),
                                       SK_FORM_WIDTH(sk_dtypes[problem->dtype].size, held));
-    const int64_t blocks = sk_min(tiles, SK_FORM_BLOCKS / problem->count);
-    return blocks >= FEWEST_FORM_BLOCKS ? (int)blocks : 1;
+    return (int)sk_max(sk_min(tiles, SK_FORM_BLOCKS / problem->count), 1);
 }
 
 static bool suits_bidiagonal_form(const sk_problem *problem)
 {
     const bool needs_vectors =
         problem->routine == SK_PINV || (problem->routine == SK_SVD && problem->options.vectors);
-    return !needs_vectors && sk_max(problem->m, problem->n) <= SK_FORM_ROWS;
+    const int64_t rows = sk_max(problem->m, problem->n);
+    return !needs_vectors && rows <= SK_FORM_ROWS &&
+           rows * sk_dtypes[problem->dtype].size <= SK_FORM_COLUMN_BYTES;
 }
 
 /* cuSOLVER has no batched SVD for long matrices, but their triangular factors may be small. */

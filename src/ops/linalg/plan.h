@@ -49,6 +49,9 @@ void sk_linalg_make_plan(const sk_problem *problem, bool has_syev_batched, sk_li
 /* The step that a user would name: the last factorization, else the solve. */
 sk_method sk_main_method(const sk_linalg_plan *plan);
 
+/* Which side cuBLAS's triangular solves should put the triangle on. */
+bool sk_solves_from_left(const sk_problem *problem);
+
 /* The rows for each thread in the kernels of the bidiagonal form. */
 int sk_form_held(int64_t rows);
 

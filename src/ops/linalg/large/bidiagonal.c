@@ -31,8 +31,8 @@ static sk_status reduce(sk_piece *piece, const sk_bidiagonal_form *form)
     const int room = (int)(piece->stream->context->device->multiprocessors / count);
     sk_bidiagonalize_params params = {*form, NULL, (int)sk_min(piece->plan->blocks, room)};
     if (params.blocks > 1) {
-        const size_t bytes = count * (SK_MAIL_TERMS + params.blocks) * options.held * threads *
-                             sk_dtypes[piece->problem.dtype].size;
+        const size_t bytes = count * (SK_MAIL_TERMS + params.blocks) * options.held *
+                             SK_FORM_THREADS * sk_dtypes[piece->problem.dtype].size;
         SK_TRY(sk_piece_allocate(piece, bytes, &params.mail));
         SK_TRY(SK_DRIVER(cuMemsetD8Async((uintptr_t)params.mail, 0, bytes, piece->stream->handle)));
     }

@@ -1,5 +1,5 @@
 /* Triangular solves. To cuBLAS an x by rows is its transpose, so they are done from the right, in
- * the output itself. Only one vector, which lies the same either way, is solved from the left. */
+ * the output itself. But a few columns are far quicker from the left, in a copy. */
 #include "ops/linalg/large/steps.h"
 
 #include "jit/launch.h"
@@ -29,7 +29,8 @@ bool sk_suits_trsm(const sk_problem *problem, const sk_view *matrices)
     const sk_view transposed = sk_transformed(matrices, SK_TRANSPOSED);
     const int size = sk_itemsize(matrices);
     /* cuBLAS conjugates only what it transposes. */
-    const bool by_rows = leading(&transposed) && (!transposed.conjugated || problem->k == 1);
+    const bool by_rows =
+        leading(&transposed) && (!transposed.conjugated || sk_solves_from_left(problem));
     return matrices->dtype == problem->dtype && !matrices->negated &&
            sk_view_alignment(matrices, size) == size && (leading(matrices) || by_rows);
 }
@@ -69,7 +70,7 @@ static sk_status solve_range(sk_piece *piece, const sk_view *matrices, const for
     const void *one = sk_unit(dtype, false);
     const bool from_left = f->side == CUBLAS_SIDE_LEFT;
     const int m = (int)(from_left ? sk_rows(x) : sk_columns(x));
-    const int n = (int)(from_left ? 1 : sk_rows(x));
+    const int n = (int)(from_left ? sk_columns(x) : sk_rows(x));
     const int x_leading = from_left ? m : pitch;
     const int count = (int)piece->problem.count;
     cublasHandle_t handle = piece->blas->handle;
@@ -119,7 +120,7 @@ static sk_status solve_by_cublas(sk_piece *piece, const sk_view *matrices, bool 
                                  bool unit_diagonal, const sk_view *x)
 {
     const int64_t sides = sk_columns(x);
-    const form f = form_of(matrices, upper, unit_diagonal, sides == 1);
+    const form f = form_of(matrices, upper, unit_diagonal, sk_solves_from_left(&piece->problem));
     const int64_t step = piece->plan->solve == SK_BY_TRSM_BATCHED ? CALL_SIDES : sides;
     SK_TRY(sk_piece_need_blas(piece));
     for (int64_t first = 0; first < sides; first += step) {
@@ -129,28 +130,25 @@ static sk_status solve_by_cublas(sk_piece *piece, const sk_view *matrices, bool 
     return SK_OK;
 }
 
-static sk_status conjugate(sk_piece *piece, const sk_view *x)
-{
-    sk_view source = *x;
-    source.conjugated = true;
-    return sk_arrange(piece, &source, x, NULL);
-}
-
 sk_status sk_substitute(sk_piece *piece, const sk_view *matrices, bool upper, bool unit_diagonal,
                         const sk_view *x)
 {
     if (piece->plan->solve == SK_BY_TRIANGLE_KERNEL) {
         return solve_by_kernel(piece, matrices, upper, unit_diagonal, x);
     }
-    if (sk_columns(x) > 1 || !matrices->conjugated || !leading(matrices)) {
+    /* From the left, cuBLAS cannot conjugate these matrices. So x is conjugated instead. */
+    const bool conjugates = matrices->conjugated && leading(matrices);
+    if (!sk_solves_from_left(&piece->problem) || (sk_columns(x) == 1 && !conjugates)) {
         return solve_by_cublas(piece, matrices, upper, unit_diagonal, x);
     }
-    /* From the left cuBLAS cannot conjugate these, and from the right one vector is far slower. */
-    sk_view plain = *matrices;
-    plain.conjugated = false;
-    SK_TRY(conjugate(piece, x));
-    SK_TRY(solve_by_cublas(piece, &plain, upper, unit_diagonal, x));
-    return conjugate(piece, x);
+    sk_view triangles = *matrices;
+    sk_view columns = *x;
+    triangles.conjugated ^= conjugates;
+    columns.conjugated = conjugates;
+    SK_TRY(sk_load(piece, &columns, SK_WHOLE, SK_BY_COLUMNS, &columns));
+    SK_TRY(solve_by_cublas(piece, &triangles, upper, unit_diagonal, &columns));
+    columns.conjugated = conjugates;
+    return sk_arrange(piece, &columns, x, NULL);
 }
 
 sk_status sk_large_solve_triangular(sk_piece *piece)
