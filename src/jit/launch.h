@@ -17,8 +17,7 @@ typedef struct {
 sk_status sk_launch_grid(sk_stream *stream, const sk_family *family, const void *values,
                          sk_grid grid, void *params);
 
-/* The same for blocks that wait for each other. Unless they all fit at once, nothing is launched.
- */
+/* The same for blocks that wait for each other. It launches them only if all fit at once. */
 sk_status sk_launch_together(sk_stream *stream, const sk_family *family, const void *values,
                              sk_grid grid, void *params, bool *fits);
 

@@ -31,6 +31,8 @@ def check(problem):
 @pytest.mark.parametrize("dtype", FEW_DTYPES)
 @pytest.mark.parametrize("shape", SHAPES, ids=describe)
 def test_a_lone_matrix_of_each_kind(rng, dtype, shape):
+    if max(np.atleast_1d(shape)) > 2048 and dtype == "complex128":
+        pytest.skip("such columns do not fit the registers")
     for kind in sample(gpu=KINDS, standin=["random", "ones"]):
         check(draw_fit(rng, dtype, shape, 1, [kind]))
 

@@ -1,8 +1,10 @@
 /* Prints the programs for members of every kernel family, as the planners would choose them. A form
  * feed ends each. One that was planned for a GPU starts with its name. */
+#include "kernels/bidiagonal_form.h"
 #include "ops/chain/fused.h"
 #include "ops/contract.h"
 #include "ops/elementwise.h"
+#include "ops/linalg/plan.h"
 #include "ops/linalg/small.h"
 #include "ops/matmul/plan.h"
 #include "ops/sum.h"
@@ -103,6 +105,11 @@ static void print_linalg_for(sk_dtype dtype)
     for (large.held = 4; large.held <= 8; large.held *= 2) {
         print(&sk_triangle_family, &large);
     }
+    print(&sk_multisection_family, &large);
+    /* The largest, whose registers are the fullest. */
+    large.held = sk_form_held(sk_min(SK_FORM_ROWS, SK_FORM_COLUMN_BYTES / size));
+    print(&sk_bidiagonalize_family, &large);
+    print(&sk_bidiagonal_solve_family, &large);
     large.held = 43 * 1024 / size;
     print(&sk_reflect_family, &large);
 

@@ -54,6 +54,9 @@ enum {
     GEQRF_OVERHEAD = 32,
     REFLECT_MATRICES = 64,
 
+    /* With more sides than this, the SVD's products repay its cost over the bidiagonal form. */
+    FORM_SIDES = 4096,
+
     /* A piece has at most PIECE_MATRICES, which no vendor's grid or int overflows on, and workspace
      * of about PIECE_MIB. That may grow to LARGEST_PIECE_MIB, to give a batched routine
      * BUSY_MATRICES. */
@@ -161,7 +164,7 @@ static bool suits_bidiagonal_form(const sk_problem *problem)
     const bool needs_vectors =
         problem->routine == SK_PINV || (problem->routine == SK_SVD && problem->options.vectors);
     const int64_t rows = sk_max(problem->m, problem->n);
-    return !needs_vectors && rows <= SK_FORM_ROWS &&
+    return !needs_vectors && problem->k <= FORM_SIDES && rows <= SK_FORM_ROWS &&
            rows * sk_dtypes[problem->dtype].size <= SK_FORM_COLUMN_BYTES;
 }
 
@@ -179,7 +182,7 @@ static void choose_svd(const sk_problem *problem, sk_linalg_plan *plan)
     } else if (suits_bidiagonal_form(problem)) {
         plan->factor = SK_BY_BIDIAGONAL_FORM;
         plan->blocks = choose_form_blocks(problem);
-        plan->fallback = choose_svd_driver(&core);
+        plan->fallback = problem->routine == SK_LSTSQ ? choose_svd_driver(&core) : SK_NO_METHOD;
     } else {
         plan->factor = choose_svd_driver(&core);
     }
@@ -225,12 +228,13 @@ sk_method sk_main_method(const sk_linalg_plan *plan)
     return plan->factor ? plan->factor : plan->qr ? plan->qr : plan->solve;
 }
 
-static int64_t choose_piece(const sk_problem *problem, bool is_looped)
+static int64_t choose_piece(const sk_problem *problem, const sk_linalg_plan *plan, bool is_looped)
 {
     const bool has_svd =
         problem->routine == SK_SVD || problem->routine == SK_PINV || problem->routine == SK_LSTSQ;
     const double longer = (double)sk_max(problem->m, problem->n);
-    const double elements = (has_svd ? 5 : 2) * (double)problem->m * (double)problem->n +
+    const int copies = (has_svd ? 5 : 2) + (plan->fallback ? 2 : 0);
+    const double elements = copies * (double)problem->m * (double)problem->n +
                             (problem->options.full ? longer * longer : 0) +
                             2 * longer * (double)problem->k + 1;
     const double per_mib = 0x1p20 / (elements * sk_dtypes[problem->dtype].size);
@@ -259,7 +263,7 @@ void sk_linalg_make_plan(const sk_problem *problem, bool has_syev_batched, sk_li
         plan->factor = SK_BY_FILLING;
     }
     const bool is_looped = sk_main_method(plan) >= SK_BY_GETRF;
-    plan->piece_matrices = choose_piece(problem, is_looped);
+    plan->piece_matrices = choose_piece(problem, plan, is_looped);
     plan->reason = !has_elements ? "the matrices are empty"
                    : is_looped   ? "no batched routine suits, so each matrix gets the whole GPU"
                                  : "the problem is too large for one small kernel";

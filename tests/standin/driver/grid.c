@@ -231,8 +231,7 @@ static bool run_block(void)
     return block->paused_count == 0;
 }
 
-/* Takes the last blocks first, so that one that overruns into the next one's output is not undone.
- */
+/* Last block first, so that a block that overruns into the next one's output is not undone. */
 static void run_together(unsigned first, unsigned count, unsigned dynamic_bytes)
 {
     const size_t shared_bytes = kernel->shared_end - kernel->shared_start;

@@ -5,8 +5,7 @@
 #include "kernels/bidiagonal_form.h"
 #include "ops/linalg/large/piece.h"
 
-/* The form of the piece's a, or of its adjoint if it is wide, and the singular values. s is dense.
- */
+/* The form of the piece's a, or of its adjoint if it is wide, and the singular values (dense). */
 sk_status sk_bidiagonalize(sk_piece *piece, sk_bidiagonal_form *form, const sk_view *s);
 
 /* `vectors` is dense by columns, and as long as the longer side of a. It starts with b, and then

@@ -147,6 +147,11 @@ sk_status sk_large_lstsq(sk_piece *piece)
     if (piece->plan->factor != SK_BY_BIDIAGONAL_FORM) {
         return fit_by_svd(piece, &svd, &residuals);
     }
+    if (piece->stream->graph) {
+        return SK_FAIL(SK_BAD_STATE,
+                       "lstsq of matrices this large waits for their ranks, so it cannot be "
+                       "captured in a Graph; make it between two graphs");
+    }
     SK_TRY(fit_as_if_full_rank(piece, &svd, &residuals));
     return refit_lower_ranks(piece, &svd);
 }
