@@ -26,9 +26,13 @@ typedef struct {
 } sk_reflectors;
 
 typedef struct {
+    double diagonal, above;
+} sk_band_row;
+
+typedef struct {
     sk_reflectors q; /* its tails replace A, which lies by columns */
     sk_reflectors p;
-    double *band; /* for each row of B, the elements on and above the diagonal */
+    sk_band_row *band; /* B */
     int rows, columns;
 } sk_bidiagonal_form;
 
@@ -46,7 +50,7 @@ typedef struct {
 /* ---- multisection.cu: the singular values of B, largest first ---- */
 
 typedef struct {
-    const double *band;
+    const sk_band_row *band;
     void *values;
     long long count;
     int length;

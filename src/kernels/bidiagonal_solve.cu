@@ -43,7 +43,8 @@ SK_INLINE void reflect_by(const Reflectors &reflectors, int count, int head, Way
 
 // Solves with the first n rows times `factor`, and clears the others. Only the recurrence is left
 // to one thread.
-SK_INLINE void substitute(const double *band, int n, bool is_transposed, Real factor, Column &x)
+SK_INLINE void substitute(const sk_band_row *band, int n, bool is_transposed, Real factor,
+                          Column &x)
 {
     __shared__ Value values[SK_FORM_THREADS];
     __shared__ Real ratios[SK_FORM_THREADS];
@@ -53,10 +54,10 @@ SK_INLINE void substitute(const double *band, int n, bool is_transposed, Real fa
         const int slot = is_transposed ? turn : held - 1 - turn, i = row(slot);
         Value value = {};
         unrolled<held>([&](int r) { value = pick(r == slot && i < n, x.at[r], value); });
-        const int neighbour = is_transposed ? 2 * i - 1 : 2 * i + 1;
-        const auto diagonal = static_cast<Real>(i < n ? band[2 * i] : 1);
+        const int neighbour = is_transposed ? i - 1 : i;
+        const auto diagonal = static_cast<Real>(i < n ? band[i].diagonal : 1);
         ratios[threadIdx.x] =
-            i < n && neighbour > 0 ? -static_cast<Real>(band[neighbour]) / diagonal : 0;
+            i < n && neighbour >= 0 ? -static_cast<Real>(band[neighbour].above) / diagonal : 0;
         values[threadIdx.x] = map_parts(value, [&](Real part) { return part * factor / diagonal; });
         __syncthreads();
         if (threadIdx.x == 0) {
@@ -90,8 +91,7 @@ extern "C" __global__ void __launch_bounds__(SK_FORM_THREADS, 1)
         if (turn == 0) {
             store(x, vector, n, m);
             const Real magnitude = static_cast<const Real *>(params.magnitudes)[matrix];
-            substitute(params.form.band + 2 * matrix * n, n, is_wide, normalizing(magnitude, false),
-                       x);
+            substitute(params.form.band + matrix * n, n, is_wide, normalizing(magnitude, false), x);
         }
     }
     store(x, vector, 0, is_wide ? m : n);

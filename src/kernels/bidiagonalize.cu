@@ -48,7 +48,7 @@ public:
     SK_INLINE Reduction(const sk_bidiagonalize_params &params, long long matrix, int member)
         : m(params.form.rows), n(params.form.columns), blocks(params.blocks), member(member),
           tiles(((n - 1 - member) / blocks + width) / width), q(params.form.q, matrix, m, n),
-          p(params.form.p, matrix, n, n), band(params.form.band + 2 * matrix * n),
+          p(params.form.p, matrix, n, n), band(params.form.band + matrix * n),
           mailbox(params, matrix, member)
     {
     }
@@ -78,7 +78,7 @@ public:
 private:
     int m, n, blocks, member, tiles;
     Reflectors q, p;
-    double *band;
+    sk_band_row *band;
     Mailbox mailbox;
     Meeting meeting;
 
@@ -106,9 +106,9 @@ private:
             store(next, q.tail(k), k + 1, m);
             if (threadIdx.x == 0) {
                 q.factors[k] = {left.tau, left.scale};
-                band[2 * k] = left.beta;
+                band[k].diagonal = left.beta;
                 if (k + 1 == n) {
-                    band[2 * k + 1] = 0;
+                    band[k].above = 0;
                 }
             }
         }
@@ -209,7 +209,7 @@ private:
         });
         if (member == 0 && threadIdx.x == 0) {
             p.factors[k] = {right.tau, right.scale};
-            band[2 * k + 1] = right.beta;
+            band[k].above = right.beta;
         }
     }
 };

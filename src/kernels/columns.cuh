@@ -190,5 +190,5 @@ struct Reflectors {
     {
     }
 
-    SK_INLINE Value *tail(int j) const { return tails + j * length; }
+    SK_INLINE Value *tail(int j) const { return tails + 1LL * j * length; }
 };

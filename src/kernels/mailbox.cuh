@@ -47,14 +47,14 @@ private:
 
     SK_INLINE volatile Bits *place(int line, int index) const
     {
-        return words + (line * parts * pitch + index);
+        return &words[line * parts * pitch + index];
     }
 
     static SK_INLINE void send(volatile Bits *target, int use, Value x)
     {
         unrolled<parts>([&](int part) {
             const Real number = (part == 0 ? real_part(x) : imaginary_part(x)) / largest;
-            target[part * pitch] = (bits_of(number) & ~stamp_bit) | stamp(use);
+            target[1LL * part * pitch] = (bits_of(number) & ~stamp_bit) | stamp(use);
         });
     }
 
@@ -88,7 +88,7 @@ private:
         volatile Bits *target = place(line, row(0));
         unrolled<held>([&](int r) {
             if (is_among(r, first, rows)) {
-                send(target + r * threads(), use, column.at[r]);
+                send(target + 1LL * r * threads(), use, column.at[r]);
             }
         });
     }

@@ -13,17 +13,16 @@ constexpr double least_value = 0x1p-104;
 constexpr Bits span = Bits{1} << (52 + 7);
 constexpr Bits resolution = sizeof(Real) == sizeof(float) ? Bits{1} << 27 : 1;
 
-SK_INLINE int count_under(const double *__restrict__ band, int length, double bound)
+SK_INLINE int count_under(const sk_band_row *__restrict__ band, int length, double bound)
 {
     Pivots<double> pivots;
     // A value that equals the bound must not count, or those of the identity would miss 1.
     pivots.start(from_bits(bits_of(bound * bound) - 1));
     unsigned sign = 0, count = 0;
-    const auto advance = [&](const double *row) {
-        const double diagonal = row[0], above = row[1];
+    const auto advance = [&](sk_band_row row) {
         const unsigned last = sign;
-        sign = pivots.advance(fma(diagonal, diagonal, noise * noise),
-                              fma(above, above, noise * noise));
+        sign = pivots.advance(fma(row.diagonal, row.diagonal, noise * noise),
+                              fma(row.above, row.above, noise * noise));
         count += sign ^ last;
     };
     // Several at a turn, so that their loads are not waited for one by one.
@@ -32,14 +31,14 @@ SK_INLINE int count_under(const double *__restrict__ band, int length, double bo
 #pragma unroll 1
     for (; i + 2 * pairs <= length; i += 2 * pairs) {
         unrolled<pairs>([&](int pair) {
-            advance(band + 2 * i + 4 * pair);
-            advance(band + 2 * i + 4 * pair + 2);
+            advance(band[i + 2 * pair]);
+            advance(band[i + 2 * pair + 1]);
             pivots.rescale();
         });
     }
 #pragma unroll 1
     for (; i < length; ++i) {
-        advance(band + 2 * i);
+        advance(band[i]);
         pivots.rescale();
     }
     return static_cast<int>(count);
@@ -50,7 +49,7 @@ extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, 2)
 {
     const long long place = (1LL * blockIdx.x * blockDim.x + threadIdx.x) / p.lanes;
     const bool has_value = place < p.count * p.length;
-    const double *band = p.band + (has_value ? place / p.length * 2 * p.length : 0);
+    const sk_band_row *band = p.band + (has_value ? place / p.length * p.length : 0);
     const int smaller = p.length - 1 - static_cast<int>(place % p.length);
     const unsigned lane = threadIdx.x % p.lanes;
     const unsigned team = ~0U >> (SK_WARP - p.lanes) << (threadIdx.x % SK_WARP - lane);
