@@ -190,5 +190,9 @@ struct Reflectors {
     {
     }
 
-    SK_INLINE Value *tail(int j) const { return tails + 1LL * j * length; }
+    SK_INLINE Value *tail(int j) const
+    {
+        const int start = j * length; // 64 bits would cost registers
+        return tails + start;
+    }
 };

@@ -1,9 +1,9 @@
 // Sums of columns over the blocks that share a matrix, through global memory and with no barrier.
 //
 // A number is sent scaled to under 1, so that the top bit of its exponent is free to stamp it as
-// new. Its reader waits for that stamp alone. The next number goes to the same place only after a
-// round that every reader has joined, so two stamps in turn are enough. The order of each sum is
-// fixed.
+// new. Its readers wait for that stamp alone, and the next number goes to the same word only after
+// a round that they have all joined. A thread that uses a word has read or written each of its
+// earlier numbers, so two stamps in turn are enough, with no fence. The order of each sum is fixed.
 #pragma once
 #include "columns.cuh"
 #include "exponents.cuh"
@@ -102,14 +102,17 @@ private:
         return column;
     }
 
-    // The rows are dealt to all the warps of all the blocks.
+    // The rows are dealt to all the warps of all the blocks, in the same way in every round.
     SK_INLINE void sum_some_rows(int round, int first) const
     {
         const int halvings = 32 - __clz((blocks - 1) / lane_terms);
         const int row_lanes = 1 << halvings, warp_rows = SK_WARP >> halvings;
 #pragma unroll 1
-        for (int start = (first & -warp_rows) + (warp() * blocks + member) * warp_rows;
-             start < rows; start += warps() * blocks * warp_rows) {
+        for (int start = (warp() * blocks + member) * warp_rows; start < rows;
+             start += warps() * blocks * warp_rows) {
+            if (start + warp_rows <= first) {
+                continue;
+            }
             const int index = start + (lane() & (warp_rows - 1));
             const int sender = lane() * row_lanes / SK_WARP * lane_terms;
             const bool is_wanted = index >= first && index < rows;

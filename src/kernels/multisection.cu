@@ -1,5 +1,6 @@
 // Each singular value of a bidiagonal matrix is closed in on by a few lanes, which count the values
-// under evenly spaced bounds. They search the bits of a double, so small values keep their digits.
+// under evenly spaced bounds. They search the bits of a double, so small values keep their digits
+// until they near the noise below.
 #include "bidiagonal_form.h"
 #include "sturm.cuh"
 

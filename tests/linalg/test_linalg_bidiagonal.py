@@ -37,6 +37,10 @@ def test_a_lone_matrix_of_each_kind(rng, dtype, shape):
         check(draw_fit(rng, dtype, shape, 1, [kind]))
 
 
+def test_a_long_matrix_in_double_precision(rng):
+    check(draw_fit(rng, "float64", (513, 65), 1, ["random"], k=1))
+
+
 @pytest.mark.real_gpu
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize(("n", "count"), [(66, 40), (66, 150), (300, 5), (1030, 1)])

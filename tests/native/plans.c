@@ -1,9 +1,11 @@
 /* Checks the plans of many random products, of sizes that no test could allocate, and those of
- * scans, gathers and the small factorizations. It is built with the sanitizers, which catch
+ * scans, gathers and the factorizations. It is built with the sanitizers, which catch
  * overflow in the planners. */
 #include "ops/matmul/plan.h"
 
+#include "kernels/bidiagonal_form.h"
 #include "ops/contract.h"
+#include "ops/linalg/plan.h"
 #include "ops/linalg/small_shape.h"
 #include "ops/numerics/gather.h"
 #include "ops/numerics/scan.h"
@@ -202,6 +204,28 @@ static void check_small_shape(void)
     CHECK(routine < SK_EIGH || 2 * o.lanes >= shorter); /* a lane for each pair of columns */
 }
 
+/* However a stack of large matrices is cut, each piece has blocks for most of a GPU. */
+static void check_bidiagonal_form(void)
+{
+    const int64_t n = 1024 + below(1025);
+    const sk_shape batch = {1, {1 + below(2000)}};
+    sk_view a;
+    CHECK(sk_view_init(&a, SK_FLOAT32 + below(4), &(sk_shape){3, {batch.extents[0], n, n}}) ==
+          SK_OK);
+    const sk_problem problem = {.routine = SK_SVD,
+                                .dtype = a.dtype,
+                                .batch = batch,
+                                .count = batch.extents[0],
+                                .m = n,
+                                .n = n,
+                                .a = &a};
+    sk_linalg_plan plan;
+    sk_linalg_make_plan(&problem, true, &plan);
+    const int64_t blocks = plan.piece_matrices * plan.blocks;
+    CHECK(plan.factor == SK_BY_BIDIAGONAL_FORM);
+    CHECK(2 * blocks > SK_FORM_BLOCKS && (plan.blocks == 1 || blocks <= SK_FORM_BLOCKS));
+}
+
 static void check_scan(const sk_view *x)
 {
     const int axis = (int)below(x->shape.ndim);
@@ -245,6 +269,7 @@ int main(void)
 {
     for (current_case = 0; current_case < CASES; ++current_case) {
         check_small_shape();
+        check_bidiagonal_form();
         check_numerics();
     }
     int seen[SK_ROUTE_GEMM + 1] = {0};

@@ -151,12 +151,12 @@ int sk_form_held(int64_t rows)
     return held;
 }
 
-static int choose_form_blocks(const sk_problem *problem)
+static int choose_form_blocks(const sk_problem *problem, int64_t piece_matrices)
 {
     const int held = sk_form_held(sk_max(problem->m, problem->n));
     const int64_t tiles = sk_ceil_div(sk_min(problem->m, problem->n),
                                       SK_FORM_WIDTH(sk_dtypes[problem->dtype].size, held));
-    return (int)sk_max(sk_min(tiles, SK_FORM_BLOCKS / problem->count), 1);
+    return (int)sk_max(sk_min(tiles, SK_FORM_BLOCKS / piece_matrices), 1);
 }
 
 static bool suits_bidiagonal_form(const sk_problem *problem)
@@ -181,7 +181,6 @@ static void choose_svd(const sk_problem *problem, sk_linalg_plan *plan)
         plan->factor = SK_BY_SMALL_KERNEL;
     } else if (suits_bidiagonal_form(problem)) {
         plan->factor = SK_BY_BIDIAGONAL_FORM;
-        plan->blocks = choose_form_blocks(problem);
         plan->fallback = problem->routine == SK_LSTSQ ? choose_svd_driver(&core) : SK_NO_METHOD;
     } else {
         plan->factor = choose_svd_driver(&core);
@@ -264,6 +263,9 @@ void sk_linalg_make_plan(const sk_problem *problem, bool has_syev_batched, sk_li
     }
     const bool is_looped = sk_main_method(plan) >= SK_BY_GETRF;
     plan->piece_matrices = choose_piece(problem, plan, is_looped);
+    if (plan->factor == SK_BY_BIDIAGONAL_FORM) {
+        plan->blocks = choose_form_blocks(problem, plan->piece_matrices);
+    }
     plan->reason = !has_elements ? "the matrices are empty"
                    : is_looped   ? "no batched routine suits, so each matrix gets the whole GPU"
                                  : "the problem is too large for one small kernel";

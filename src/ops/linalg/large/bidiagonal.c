@@ -28,7 +28,9 @@ static sk_status reduce(sk_piece *piece, const sk_bidiagonal_form *form)
     const int64_t count = piece->problem.count;
     const sk_large_options options = options_for(piece, form->rows);
     const int threads = threads_for(form->rows);
-    const int room = (int)(piece->stream->context->device->multiprocessors / count);
+    /* By the planned piece, because the order of the sums depends on it. */
+    const int64_t room =
+        piece->stream->context->device->multiprocessors / piece->plan->piece_matrices;
     sk_bidiagonalize_params params = {*form, NULL, (int)sk_min(piece->plan->blocks, room)};
     if (params.blocks > 1) {
         const size_t bytes = count * (SK_MAIL_TERMS + params.blocks) * options.held *
