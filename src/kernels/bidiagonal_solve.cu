@@ -18,7 +18,7 @@ SK_INLINE void reflect_by(const Reflectors &reflectors, int count, int head, Way
         Factors factors[fetched];
         unrolled<fetched>([&](int c) {
             const int j = number(first + c < count ? first + c : first);
-            tails[c] = load(reflectors.tail(j), head + j + 1, reflectors.length);
+            tails[c] = load(reflectors.tail(j), rows_among(head + j + 1, reflectors.length));
             factors[c] = reflectors.factors[j];
         });
         const auto vector = [&](int c) {
@@ -80,7 +80,7 @@ extern "C" __global__ void __launch_bounds__(SK_FORM_THREADS, 1)
     const bool is_wide = params.is_wide != 0;
     Value *vector = static_cast<Value *>(params.vectors) + 1LL * blockIdx.x * m;
     Meeting meeting;
-    Column x = load(vector, 0, is_wide ? n : m);
+    Column x = load(vector, rows_among(0, is_wide ? n : m));
 #pragma unroll 1
     for (int turn = 0; turn < 2; ++turn) {
         const bool is_of_p = is_wide == (turn == 0);
@@ -89,10 +89,10 @@ extern "C" __global__ void __launch_bounds__(SK_FORM_THREADS, 1)
         reflect_by(reflectors, n - is_of_p, is_of_p, turn == 0 ? Way::adjoint : Way::plain, meeting,
                    x);
         if (turn == 0) {
-            store(x, vector, n, m);
+            store(x, vector, rows_among(n, m));
             const Real magnitude = static_cast<const Real *>(params.magnitudes)[matrix];
             substitute(params.form.band + matrix * n, n, is_wide, normalizing(magnitude, false), x);
         }
     }
-    store(x, vector, 0, is_wide ? m : n);
+    store(x, vector, rows_among(0, is_wide ? m : n));
 }

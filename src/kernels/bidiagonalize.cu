@@ -35,6 +35,8 @@ SK_INLINE TileRow &changes()
     return rows[warp()];
 }
 
+constexpr Rows every_row = {~0U};
+
 // Spares the registers of a column. Each thread reads only what it wrote.
 SK_INLINE Value *set_aside()
 {
@@ -67,7 +69,7 @@ public:
             if (blocks > 1) {
                 mailbox.exchange(k + 1, k < 0 ? 0 : k, sums, next);
             } else {
-                next = load(set_aside(), 0, m);
+                next = load(set_aside(), every_row);
             }
             if (k >= 0) {
                 reflect_row(k, sums);
@@ -103,7 +105,7 @@ private:
         const auto left = annihilating(meeting.element(0), real_part(meeting.sum(0)), negligible);
         if (column_at(finished) == k) {
             ++finished;
-            store(next, q.tail(k), k + 1, m);
+            store(next, q.tail(k), rows_among(k + 1, m));
             if (threadIdx.x == 0) {
                 q.factors[k] = {left.tau, left.scale};
                 band[k].diagonal = left.beta;
@@ -135,7 +137,7 @@ private:
             if (!is_last_left) {
                 unrolled<width>([&](int c) {
                     const int j = column_at(t * width + c);
-                    store(tile[c], q.tail(j), k + 1, j > k + 1 && j < n ? m : 0);
+                    store(tile[c], q.tail(j), rows_among(k + 1, m).if_so(j > k + 1 && j < n));
                 });
             }
         }
@@ -145,7 +147,7 @@ private:
     {
         unrolled<width>([&](int c) {
             const int j = column_at(t * width + c);
-            tile[c] = load(q.tail(j), k, j > k && j < n ? m : 0);
+            tile[c] = load(q.tail(j), rows_among(k, m).if_so(j > k && j < n));
         });
         const int j = column_at(t * width + lane() % width);
         last_row().set(k > 0 && j > k && j < n ? conjugate(p.tail(k - 1)[j]) : Value{});
@@ -189,7 +191,7 @@ private:
         if (blocks > 1) {
             mailbox.send_column(k + 1, k, column);
         } else {
-            store(column, set_aside(), 0, m);
+            store(column, set_aside(), every_row);
         }
     }
 

@@ -40,29 +40,46 @@ SK_INLINE int row(int slot)
     return slot * threads() + static_cast<int>(threadIdx.x);
 }
 
-SK_INLINE bool is_among(int slot, int first, int end)
+// Some of this thread's rows, as a bit for each slot.
+struct Rows {
+    unsigned slots;
+
+    SK_INLINE bool has(int slot) const { return (slots >> slot & 1) != 0; }
+
+    SK_INLINE Rows if_so(bool condition) const { return {condition ? slots : 0}; }
+};
+
+SK_INLINE Rows rows_among(int first, int end)
 {
-    return row(slot) >= first && row(slot) < end;
+    unsigned slots = 0;
+    unrolled<held>([&](int r) { slots |= (row(r) >= first && row(r) < end ? 1U : 0U) << r; });
+    return {slots};
+}
+
+// In two steps, so that all of a column's slots share the registers of one address.
+template <class T>
+SK_INLINE T *in_slot(T *column, int slot)
+{
+    return column + threadIdx.x + 1LL * slot * threads();
 }
 
 // The other rows are zero.
-SK_INLINE Column load(const Value *source, int first, int end)
+SK_INLINE Column load(const Value *source, Rows rows)
 {
-    Column column;
+    Column column = {};
     unrolled<held>([&](int r) {
-        column.at[r] = {};
-        if (is_among(r, first, end)) {
-            column.at[r] = source[row(r)];
+        if (rows.has(r)) {
+            column.at[r] = *in_slot(source, r);
         }
     });
     return column;
 }
 
-SK_INLINE void store(const Column &column, Value *target, int first, int end)
+SK_INLINE void store(const Column &column, Value *target, Rows rows)
 {
     unrolled<held>([&](int r) {
-        if (is_among(r, first, end)) {
-            target[row(r)] = column.at[r];
+        if (rows.has(r)) {
+            *in_slot(target, r) = column.at[r];
         }
     });
 }

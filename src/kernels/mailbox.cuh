@@ -85,19 +85,20 @@ private:
 
     SK_INLINE void send_rows(int line, int use, int first, const Column &column) const
     {
-        volatile Bits *target = place(line, row(0));
+        const Rows sent = rows_among(first, rows);
         unrolled<held>([&](int r) {
-            if (is_among(r, first, rows)) {
-                send(target + 1LL * r * threads(), use, column.at[r]);
+            if (sent.has(r)) {
+                send(in_slot(place(line, 0), r), use, column.at[r]);
             }
         });
     }
 
     SK_INLINE Column receive_rows(int line, int use, int first) const
     {
+        const Rows wanted = rows_among(first, rows);
         Column column;
         receive(
-            place(line, row(0)), threads(), use, [&](int r) { return is_among(r, first, rows); },
+            in_slot(place(line, 0), 0), threads(), use, [&](int r) { return wanted.has(r); },
             column.at);
         return column;
     }

@@ -37,10 +37,10 @@ LARGE = [
     ("trsm", "cho_solve", C, 70, 1, {"lower": False}),
     ("trsm", "lu_solve", C, 70, 1, {"trans": 2}),
     ("trsm", "cho_solve", C, 70, 1, {"k": 3, "lower": False}),
-    # A few sides of a large matrix are solved from the left.
+    # Sides of a large matrix that are solved from the left.
     ("trsm", "cho_solve", C, 260, 1, {"k": 5}),
     ("trsm", "lu_solve", C, 260, 1, {"k": 5, "trans": 2}),
-    ("trsmBatched", "solve_triangular", C, 260, 3, {"k": 5}),
+    ("trsm", "solve", R, 260, 1, {"k": 40}),
     ("potrfBatched", "cholesky", C, 260, 3, {"upper": True}),
     ("Xpotrf", "cholesky", C, 70, 1, {}),
     ("general", "qr", C, (40, 33), 3, {"mode": "complete"}),

@@ -39,9 +39,11 @@ enum {
     MEDIUM_SPECTRA = 16,
 
     FEW_SIDES = 4, /* our substitution reads the matrix again for each */
-    /* cuBLAS solves from the left if the order is this large, and so many times the sides. */
-    LEFT_ORDER = 256,
-    LEFT_ORDER_PER_SIDE = 8,
+    /* trsm is quicker from the left: on a few sides from one order on, and from twice that order on
+     * more of them, or in real dtypes on any. */
+    LEFT_ORDER = 128,
+    FEW_LEFT_SIDES = 8,
+    COMPLEX_LEFT_SIDES = 32,
 
     /* XsyevBatched takes as long as so many calls of Xsyevd, on all but small matrices. */
     SYEV_CALLS = 8,
@@ -88,8 +90,11 @@ static sk_method choose_solve(const sk_problem *problem)
 
 bool sk_solves_from_left(const sk_problem *problem)
 {
-    return problem->b && (problem->k == 1 || (problem->n >= LEFT_ORDER &&
-                                              problem->k <= problem->n / LEFT_ORDER_PER_SIDE));
+    const int64_t most = problem->n < LEFT_ORDER || choose_solve(problem) != SK_BY_TRSM ? 1
+                         : problem->n < 2LL * LEFT_ORDER ? FEW_LEFT_SIDES
+                         : sk_is_complex(problem->dtype) ? COMPLEX_LEFT_SIDES
+                                                         : problem->n;
+    return problem->b && problem->k <= most;
 }
 
 static sk_method choose_cholesky(const sk_problem *problem)

@@ -1,5 +1,5 @@
 /* Triangular solves. To cuBLAS an x by rows is its transpose, so they are done from the right, in
- * the output itself. But a few columns are far quicker from the left, in a copy. */
+ * the output itself. But some are far quicker from the left, in a copy by columns. */
 #include "ops/linalg/large/steps.h"
 
 #include "jit/launch.h"
