@@ -46,6 +46,8 @@ int64_t sk_milliseconds(void);
 /* Pages to pin; NULL if there are none. A forked child shares them: were they copied on a write,
  * the parent could be left with other pages than those that the device knows. */
 void *sk_pages_map(size_t bytes);
+/* Pages for this process alone, as large as the system will give. */
+void *sk_pages_map_huge(size_t bytes);
 void sk_pages_unmap(void *pages, size_t bytes);
 
 /* Undoes a driver's wish that a forked child should not have the pages at all. */

@@ -77,6 +77,16 @@ void *sk_pages_map(size_t bytes)
     return pages == MAP_FAILED ? NULL : pages;
 }
 
+void *sk_pages_map_huge(size_t bytes)
+{
+    void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED) {
+        return NULL;
+    }
+    madvise(pages, bytes, MADV_HUGEPAGE);
+    return pages;
+}
+
 void sk_pages_unmap(void *pages, size_t bytes)
 {
     munmap(pages, bytes);

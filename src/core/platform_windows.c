@@ -93,6 +93,12 @@ void *sk_pages_map(size_t bytes)
     return VirtualAlloc(NULL, bytes, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
 }
 
+/* Large pages need a privilege that few users have. */
+void *sk_pages_map_huge(size_t bytes)
+{
+    return sk_pages_map(bytes);
+}
+
 void sk_pages_unmap(void *pages, size_t bytes)
 {
     (void)bytes;

@@ -146,6 +146,20 @@ def test_eigvals_of_a_large_triangle_are_exactly_its_diagonal(rng, dtype):
     assert np.sort(linalg.eigvals(a)).tolist() == diagonal.tolist()
 
 
+@pytest.mark.gpu
+def test_a_large_host_workspace_is_pinned_for_the_call_alone(rng):
+    n = sample(gpu=1100, standin=128)
+    diagonal = np.arange(1.0, n + 1)
+    a = sk.asarray(np.triu(rng.standard_normal((n, n)), 1) + np.diag(diagonal))
+    assert_allclose(np.sort(linalg.eigvals(a).get()), diagonal)
+    if devices.kind() == "standin":
+        pinned = devices.standin().standin_live(b"pinned")
+        unpinnings = devices.calls("cuMemHostUnregister")
+        linalg.eigvals(a)
+        assert devices.calls("cuMemHostUnregister") == unpinnings + 1
+        assert devices.standin().standin_live(b"pinned") == pinned
+
+
 def test_svd_ends_on_nan():
     (u, s, vh), status = linalg.svd(np.array([[[3, 4]], [[np.nan, 2]], [[0, 0]]]), status=True)
     assert_allclose(s, [[5], [np.nan], [0]], rtol=1e-15)

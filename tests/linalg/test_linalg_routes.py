@@ -40,7 +40,7 @@ LARGE = [
     # Sides of a large matrix that are solved from the left.
     ("trsm", "cho_solve", C, 260, 1, {"k": 5}),
     ("trsm", "lu_solve", C, 260, 1, {"k": 5, "trans": 2}),
-    ("trsm", "solve", R, 260, 1, {"k": 40}),
+    ("Xgetrf", "solve", R, 260, 1, {"k": 40}),
     ("potrfBatched", "cholesky", C, 260, 3, {"upper": True}),
     ("Xpotrf", "cholesky", C, 70, 1, {}),
     ("general", "qr", C, (40, 33), 3, {"mode": "complete"}),

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 
 enum { BATCHED_EIGEN_BYTES = 256 << 10, HOST_BYTES = 100 };
+/* The real Xgeev needs so much from an order of about 1000. */
+enum { LARGE_ORDER = 128, LARGE_HOST_BYTES = 12 << 20 };
 
 char general_settings, svd_settings, eigen_settings;
 
@@ -64,6 +66,9 @@ cusolverStatus_t measure(struct call call, size_t *device_bytes, size_t *host_by
     }
     *device_bytes = call.count * (bytes + (call.count > 1 ? BATCHED_EIGEN_BYTES : 0));
     *host_bytes = call.compute == geev || call.compute == gesvd ? HOST_BYTES : 0;
+    if (call.compute == geev && call.arrays[0].rows >= LARGE_ORDER) {
+        *host_bytes = LARGE_HOST_BYTES;
+    }
     return CUSOLVER_STATUS_SUCCESS;
 }
 

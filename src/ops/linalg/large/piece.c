@@ -1,5 +1,6 @@
 #include "ops/linalg/large/piece.h"
 
+#include "device/host_workspace.h"
 #include "jit/launch.h"
 
 #include <stdlib.h>
@@ -7,7 +8,7 @@
 struct sk_holding {
     sk_holding *next;
     sk_buffer *buffer;
-    void *host;
+    sk_host_workspace host;
 };
 
 static sk_status hold(sk_piece *piece, size_t device_bytes, size_t host_bytes)
@@ -18,10 +19,7 @@ static sk_status hold(sk_piece *piece, size_t device_bytes, size_t host_bytes)
     }
     holding->next = piece->holdings;
     piece->holdings = holding;
-    holding->host = host_bytes ? malloc(host_bytes) : NULL;
-    if (host_bytes && !holding->host) {
-        return SK_OUT_OF_HOST_MEMORY();
-    }
+    SK_TRY(host_bytes ? sk_host_workspace_create(host_bytes, &holding->host) : SK_OK);
     /* Never nothing: the vendor may refuse a null pointer that it has no use for. */
     return sk_pool_allocate(piece->stream, device_bytes ? device_bytes : 1, &holding->buffer);
 }
@@ -37,7 +35,7 @@ sk_status sk_piece_reserve(sk_piece *piece, sk_workspace *workspace)
 {
     SK_TRY(hold(piece, workspace->device_bytes, workspace->host_bytes));
     workspace->device = (void *)piece->holdings->buffer->address;
-    workspace->host = piece->holdings->host;
+    workspace->host = piece->holdings->host.memory;
     return SK_OK;
 }
 
@@ -91,13 +89,14 @@ void sk_piece_clear(sk_piece *piece)
     while (piece->holdings) {
         sk_holding *holding = piece->holdings;
         piece->holdings = holding->next;
-        if (holding->host) { /* queued work may still use it; a fault shows at the next wait too */
+        if (holding->host.memory) {
+            /* Queued work may still use it. A fault shows at the next wait too. */
             cuStreamSynchronize(piece->stream->handle);
+            sk_host_workspace_destroy(&holding->host);
         }
         if (holding->buffer) {
             sk_pool_free(holding->buffer, piece->stream);
         }
-        free(holding->host);
         free(holding);
     }
     piece->magnitudes = NULL;
