@@ -33,10 +33,11 @@ SK_INLINE void reflect_by(const Reflectors &reflectors, int count, int head, Way
             const Column v = vector(2 * pair), w = vector(2 * pair + 1);
             meeting.offer_terms({dot(v, x), dot(w, x), dot(w, v), Value{}});
             meeting.meet();
-            const Value along_v = change(2 * pair, meeting.sum(0));
+            const Value sum = meeting.sum(lane() % 4);
+            const Value along_v = change(2 * pair, from_lane(sum, 0));
+            const Value projection = multiply_add(from_lane(sum, 2), along_v, from_lane(sum, 1));
             add_multiple(x, v, along_v);
-            add_multiple(
-                x, w, change(2 * pair + 1, multiply_add(meeting.sum(2), along_v, meeting.sum(1))));
+            add_multiple(x, w, change(2 * pair + 1, projection));
         });
     }
 }

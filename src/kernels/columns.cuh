@@ -107,6 +107,11 @@ SK_INLINE Column reflecting(const Column &tail, int head, Value scale)
     return v;
 }
 
+SK_INLINE Value from_lane(Value x, int source)
+{
+    return map_parts(x, [=](Real part) { return __shfl_sync(~0U, part, source); });
+}
+
 SK_INLINE Value from_partner(Value x, int mask)
 {
     return map_parts(x, [=](Real part) { return __shfl_xor_sync(~0U, part, mask); });
@@ -138,6 +143,16 @@ SK_INLINE Value warp_sums(const Value (&terms)[Count])
 class Meeting
 {
 public:
+    // The terms of absent warps are zero.
+    SK_INLINE Meeting()
+    {
+        if (threadIdx.x < most_terms) {
+            for (int w = warps(); w < most_warps; ++w) {
+                page(0).sums[w][threadIdx.x] = page(1).sums[w][threadIdx.x] = {};
+            }
+        }
+    }
+
     template <int Count>
     SK_INLINE void offer_terms(const Value (&terms)[Count]) const
     {
@@ -164,12 +179,10 @@ public:
 
     SK_INLINE Value sum(int index) const
     {
-        Value halves[2] = {};
-        unrolled<most_warps>([&](int w) {
-            if (w < warps()) {
-                halves[w % 2] = add(halves[w % 2], page(turn ^ 1).sums[w][index]);
-            }
-        });
+        const auto &sums = page(turn ^ 1).sums;
+        Value halves[2] = {sums[0][index], sums[1][index]};
+        unrolled<most_warps - 2>(
+            [&](int w) { halves[w % 2] = add(halves[w % 2], sums[w + 2][index]); });
         return add(halves[0], halves[1]);
     }
 
