@@ -203,6 +203,20 @@ def test_loading_a_module_and_launching_its_kernel(stack, images, tmp_path, kind
     assert_same(x, 5 * np.arange(96, dtype="int32") + 7)
 
 
+def test_a_cooperative_launch_needs_room_for_all_its_blocks(stack, images):
+    module = own(stack, cuda.cuModuleLoadData(images["sm"]), cuda.cuModuleUnload)
+    cuda.cuMemsetD32(cuda.cuModuleGetGlobal(module, "offset")[0], 0, 1)
+    kernel = cuda.cuModuleGetFunction(module, "scale")
+    x = sk.zeros(96, "int32")
+    arguments = ctypes.c_void_p(x.ptr), ctypes.c_int(5)
+    addresses = list(map(ctypes.addressof, arguments))
+    with pytest.raises(cuda.CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE):
+        cuda.cuLaunchCooperativeKernel(kernel, 2**20, 1, 1, 32, 1, 1, 0, None, addresses)
+    cuda.cuLaunchCooperativeKernel(kernel, 3, 1, 1, 32, 1, 1, 0, None, addresses)
+    cuda.cuCtxSynchronize()
+    assert_same(x, 5 * np.arange(96, dtype="int32"))
+
+
 def test_the_properties_of_a_kernel(stack, images):
     module = own(stack, cuda.cuModuleLoadData(images["sm"]), cuda.cuModuleUnload)
     kernel = cuda.cuModuleGetFunction(module, b"scale")
