@@ -145,6 +145,19 @@ def test_forks_just_work_on_the_cpu_device(setting):
     run_silently(code, SKCUDA_C_DEVICE=setting, CUDA_VISIBLE_DEVICES="")
 
 
+@pytest.mark.deviceless
+def test_a_fork_while_others_search_for_cuda_never_hangs():
+    """The search takes a lock of the dynamic linker, which a child would inherit."""
+    run_silently("""
+        def search():
+            sk.loader.installations()
+            os._exit(7)
+        keep_busy(*[sk.loader.installations] * 4)
+        for _ in range(150):
+            in_child(search)
+    """)
+
+
 def test_exit_is_silent_with_live_objects_and_daemon_threads():
     run_silently("""
         stream = sk.Stream().__enter__()

@@ -134,9 +134,29 @@ static int add_loaded(struct dl_phdr_info *info, size_t size, void *paths)
     return 0;
 }
 
+/* glibc lets a child inherit the lock that dl_iterate_phdr holds, so forks must wait for ours. */
+static pthread_mutex_t listing = PTHREAD_MUTEX_INITIALIZER;
+
+static void lock_listing(void)
+{
+    pthread_mutex_lock(&listing);
+}
+
+static void unlock_listing(void)
+{
+    pthread_mutex_unlock(&listing);
+}
+
+__attribute__((constructor)) static void keep_forks_from_listing(void)
+{
+    pthread_atfork(lock_listing, unlock_listing, unlock_listing);
+}
+
 void sk_shared_list_loaded(sk_strings *paths)
 {
+    lock_listing();
     dl_iterate_phdr(add_loaded, paths);
+    unlock_listing();
 }
 
 /* glibc offers no call that reads its cache, whose entries come in the order of preference. */
