@@ -29,7 +29,7 @@ def _full(
 
 def _full_like(value: float, a: Array) -> Array:
     if isinstance(a, np.ndarray):  # only its description is wanted
-        return _full(value, a.shape, a.dtype, "F" if np.isfortran(a) else "C", None)
+        return _full(value, a.shape, a.dtype, "F" if a.flags.fnc else "C", None)
     with Call(a) as call:
         (model,) = call.views
         result = call.new(model.shape, model.dtype, order_of(model))
@@ -73,7 +73,7 @@ def ones_like(a: Array) -> Array:
 def set_realloc(x_gpu: Array, data: Any) -> None:
     """Copy host data into ``x_gpu``. A ``GPUArray`` takes on its shape, dtype and order."""
     data = np.asarray(data)
-    order: Order = "F" if np.isfortran(data) else "C"
+    order: Order = "F" if data.flags.fnc else "C"
     with Call(x_gpu) as call:
         x = call.writable(x_gpu)
         fits = (x.shape, x.dtype) == (data.shape, data.dtype)
