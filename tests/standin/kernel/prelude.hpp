@@ -30,8 +30,14 @@ inline void __syncthreads()
 }
 
 // The __shared__ variables are the only zero-initialized data, so these linker symbols enclose
-// them.
+// them. AddressSanitizer keeps data of its own there, which must be left alone. So under it the
+// blocks of a cooperative launch share these variables, and go wrong.
 extern "C" __attribute__((visibility("hidden"))) char __bss_start[], _end[];
+#ifdef __SANITIZE_ADDRESS__
+#define STANDIN_SHARED_MEMORY _end, _end
+#else
+#define STANDIN_SHARED_MEMORY __bss_start, _end
+#endif
 
 template <typename Argument>
 Argument standin_argument_of(void (*)(Argument));
@@ -44,7 +50,6 @@ Argument standin_argument_of(void (*)(Argument));
         #entry,                                                                                    \
         sizeof(StandinParams),                                                                     \
         sizeof(*standin_argument_of(standin_bounds)),                                              \
-        __bss_start,                                                                               \
-        _end,                                                                                      \
+        STANDIN_SHARED_MEMORY,                                                                     \
         [](const void *params) { entry(*static_cast<const StandinParams *>(params)); },            \
         {}};
