@@ -1,7 +1,7 @@
 // Long columns in the registers of a block, whose threads take the rows in turn.
 #pragma once
 #include "bidiagonal_form.h"
-#include "magnitudes.cuh"
+#include "shuffles.cuh"
 
 using Value = Options::value_type;
 using Real = RealOf<Value>;
@@ -105,16 +105,6 @@ SK_INLINE Column reflecting(const Column &tail, int head, Value scale)
         v.at[r] = pick(row(r) > head, multiply(tail.at[r], scale), convert<Value>(row(r) == head));
     });
     return v;
-}
-
-SK_INLINE Value from_lane(Value x, int source)
-{
-    return map_parts(x, [=](Real part) { return __shfl_sync(~0U, part, source); });
-}
-
-SK_INLINE Value from_partner(Value x, int mask)
-{
-    return map_parts(x, [=](Real part) { return __shfl_xor_sync(~0U, part, mask); });
 }
 
 // Each lane gets the warp's sum of term lane() % Count. At each turn a lane gives away half of its

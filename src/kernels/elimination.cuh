@@ -122,6 +122,6 @@ private:
     {
         T mine = values[0][j];
         unrolled<slots - 1>([&](int i) { mine = pick(is_pivot[i + 1], values[i + 1][j], mine); });
-        return from_lane(mine, owner);
+        return from_lane<lanes>(mine, owner);
     }
 };

@@ -4,6 +4,7 @@
 // A thread holds `slots` rows of the panel in registers, which slide left as in elimination.cuh.
 #include "large.h"
 #include "pivoting.cuh"
+#include "shuffles.cuh"
 
 using Value = Options::value_type;
 using Key = unsigned long long;
@@ -11,9 +12,8 @@ using Keys = PivotKeys<Key, SK_PANEL_ROWS>;
 
 constexpr int slots = Options::held;
 constexpr int width = SK_PANEL_WIDTH(sizeof(Value), slots);
-constexpr int warp_size = 32;
 
-__shared__ Key warp_keys[warp_size];
+__shared__ Key warp_keys[SK_WARP];
 alignas(SK_CHUNK_BYTES) __shared__ Value pivot_row[width];
 alignas(SK_CHUNK_BYTES) __shared__ Value multipliers[width][width]; // from under L's diagonal
 __shared__ int sources[width];      // the row that moves to each of the first positions
@@ -30,21 +30,21 @@ struct Remainder {
 SK_INLINE Key largest_in_warp(Key key)
 {
 #pragma unroll
-    for (int mask = 1; mask < warp_size; mask *= 2) {
-        key = Keys::larger(key, __shfl_xor_sync(~0U, key, mask));
+    for (int mask = 1; mask < SK_WARP; mask *= 2) {
+        key = Keys::larger(key, from_partner(key, mask));
     }
     return key;
 }
 
 SK_INLINE Key largest_in_block(Key key)
 {
-    const unsigned lane = threadIdx.x % warp_size;
+    const unsigned lane = threadIdx.x % SK_WARP;
     key = largest_in_warp(key);
     if (lane == 0) {
-        warp_keys[threadIdx.x / warp_size] = key;
+        warp_keys[threadIdx.x / SK_WARP] = key;
     }
     __syncthreads();
-    return largest_in_warp(lane * warp_size < blockDim.x ? warp_keys[lane] : 0);
+    return largest_in_warp(lane * SK_WARP < blockDim.x ? warp_keys[lane] : 0);
 }
 
 struct Row {

@@ -72,7 +72,7 @@ private:
             Bits stale = 0;
             unrolled<Count * parts>(
                 [&](int turn) { stale |= got[turn / parts][turn % parts] ^= stamp(use); });
-            if (__all_sync(~0U, (stale & stamp_bit) == 0)) {
+            if (__all_sync(whole_warp, (stale & stamp_bit) == 0)) {
                 break;
             }
             let_other_blocks_run();

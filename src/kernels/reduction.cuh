@@ -27,7 +27,7 @@ struct Dealt {
             const int slot = First / Lanes + 1 + i;
             x = pick(index >= slot * Lanes, at(slot), x);
         });
-        return Lanes == 1 ? x : from_lane(x, lane() + (index % Lanes - place()) * Step);
+        return Lanes == 1 ? x : from_lane<lanes>(x, lane() + (index % Lanes - place()) * Step);
     }
 
     template <class Value>

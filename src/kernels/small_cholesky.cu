@@ -21,7 +21,7 @@ SK_INLINE int factorize(Target a)
             const bool is_in_stage = slot >= first / lanes && slot * lanes < first + O::stage;
             mine = is_in_stage && slot * lanes <= k ? real_part(rows.values[slot][0]) : mine;
         });
-        const Real square = from_lane(mine, k % lanes);
+        const Real square = from_lane<lanes>(mine, k % lanes);
         info = info == 0 && !(square > 0) ? k + 1 : info;
         const Real root = sqrt(square), inverse = 1 / root;
 

@@ -1,6 +1,6 @@
 // What the kernels of sparse arrays share.
 #pragma once
-#include "magnitudes.cuh"
+#include "shuffles.cuh"
 #include "sparse.h"
 
 using T = Options::value_type;
@@ -54,7 +54,7 @@ SK_INLINE long long span_of(const Start *starts, long long count, long long item
 SK_INLINE T sum_lanes(T x, int lanes)
 {
     for (int mask = 1; mask < lanes; mask *= 2) {
-        x = add(x, map_parts(x, [=](RealOf<T> part) { return __shfl_xor_sync(~0U, part, mask); }));
+        x = add(x, from_partner(x, mask));
     }
     return x;
 }

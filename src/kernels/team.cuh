@@ -1,7 +1,7 @@
 // The lanes of a warp that work on one small matrix. The whole warp must reach every call that
 // involves other lanes, so a team with no matrix works on whatever its shared memory holds.
 #pragma once
-#include "magnitudes.cuh"
+#include "shuffles.cuh"
 #include "small.h"
 
 using O = Options;
@@ -11,7 +11,6 @@ using Real = RealOf<T>;
 constexpr int lanes = O::lanes;
 constexpr int threads = O::lanes * O::matrices;
 constexpr bool alone = lanes == 1;
-constexpr unsigned whole_warp = ~0U;
 
 SK_INLINE int lane()
 {
@@ -31,18 +30,6 @@ SK_INLINE void sync_team()
     }
 }
 
-// The value of lane `source` in the caller's run of Width lanes.
-template <int Width = lanes, class Value>
-SK_INLINE Value from_lane(Value x, int source)
-{
-    if constexpr (Width == 1) {
-        return x;
-    } else {
-        return map_parts(
-            x, [=](RealOf<Value> part) { return __shfl_sync(whole_warp, part, source, Width); });
-    }
-}
-
 // Combines the values of the team's lanes that are a multiple of Step apart, within each run of
 // Width. All get the same bits.
 template <int Step, int Width = lanes, class Value, class Combine>
@@ -50,10 +37,7 @@ SK_INLINE Value across_team(Value x, Combine combine)
 {
 #pragma unroll
     for (int mask = Step; mask < Width; mask *= 2) {
-        const auto partner = [=](RealOf<Value> part) {
-            return __shfl_xor_sync(whole_warp, part, mask);
-        };
-        x = combine(x, map_parts(x, partner));
+        x = combine(x, from_partner(x, mask));
     }
     return x;
 }

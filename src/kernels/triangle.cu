@@ -3,6 +3,7 @@
 #include "exponents.cuh"
 #include "large.h"
 #include "operands.cuh"
+#include "shuffles.cuh"
 
 using Value = Options::value_type;
 
@@ -63,9 +64,7 @@ SK_INLINE void solve_band(const System &system, int first, int rows)
     for (int k = 0; k < rows; ++k) {
         // A complex quotient would triple the chain of operations that each step waits for.
         const Value divided = is_complex<Value> ? diagonal.estimate(x) : diagonal.quotient(x);
-        const Value known = map_parts(pick(is_unit, x, divided), [k](RealOf<Value> part) {
-            return __shfl_sync(~0U, part, k);
-        });
+        const Value known = from_lane(pick(is_unit, x, divided), k);
         x = row > k ? multiply_add(negate(corner[row][k]), known, x) : pick(row == k, known, x);
     }
     __syncwarp();
