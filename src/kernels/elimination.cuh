@@ -5,8 +5,8 @@
 
 // A matrix whose rows are dealt to the lanes; a lane has one in each of its slots.
 //
-// Registers cannot be indexed, so each step of an elimination writes its results one place to the
-// left. The current column is then always values[slot][0], and the steps can be a loop.
+// Registers cannot be indexed, so a step that is not unrolled writes its results one place to the
+// left. The current column is then always values[slot][0].
 template <int Height, int Width>
 struct Rows {
     static constexpr int slots = ceil_div(Height, lanes);
@@ -44,7 +44,63 @@ SK_INLINE void in_stages(Step step)
     });
 }
 
-// Partial pivoting in which rows exchange their positions and not their values.
+// LAPACK's info after step k.
+SK_INLINE int after_pivot(int info, int k, T pivot)
+{
+    return info == 0 && is_zero(pivot) ? k + 1 : info;
+}
+
+// Partial pivoting for a lane that is alone. It exchanges the rows themselves, so with the steps
+// unrolled, the compiler knows which are finished.
+template <int Height, int Width>
+struct ExchangedRows : Rows<Height, Width> {
+    using Base = Rows<Height, Width>;
+    using Base::values;
+
+    int origins[Height];
+
+    template <class From>
+    SK_INLINE explicit ExchangedRows(From a) : Base(a), origins{}
+    {
+        unrolled<Height>([&](int i) { origins[i] = i; });
+    }
+
+    // Moves the pivot of step k to row k, and returns the row that it had.
+    SK_INLINE int choose_pivot(int k)
+    {
+        int chosen = k;
+        Real largest = sum_of_parts(values[k][k]);
+        for_each<Height>(k + 1, [&](int i) {
+            const Real size = sum_of_parts(values[i][k]);
+            chosen = size > largest ? i : chosen;
+            largest = size > largest ? size : largest;
+        });
+        for_each<Height>(k + 1, [&](int i) {
+            unrolled<Width>([&](int j) { exchange_if(i == chosen, values[k][j], values[i][j]); });
+            exchange_if(i == chosen, origins[k], origins[i]);
+        });
+        return chosen;
+    }
+
+    // Takes `factor` times row k from row i, in the columns from `first` on.
+    SK_INLINE void eliminate(int i, int k, T factor, int first)
+    {
+        for_each<Width>(first, [&](int j) {
+            values[i][j] = multiply_add(negate(factor), values[k][j], values[i][j]);
+        });
+    }
+
+private:
+    template <class Value>
+    static SK_INLINE void exchange_if(bool condition, Value &x, Value &y)
+    {
+        const Value old = x;
+        x = pick(condition, y, x);
+        y = pick(condition, old, y);
+    }
+};
+
+// Partial pivoting for lanes that work together. Rows exchange their positions, not their values.
 template <int Height, int Width>
 struct PivotedRows : Rows<Height, Width> {
     using Base = Rows<Height, Width>;
@@ -55,7 +111,6 @@ struct PivotedRows : Rows<Height, Width> {
     bool is_pivot[slots];
     int owner = 0; // the lane that has the pivot
     T pivot = {};
-    int info = 0;
 
     template <class From>
     SK_INLINE explicit PivotedRows(From a) : Base(a), positions{}, is_pivot{}
@@ -81,9 +136,8 @@ struct PivotedRows : Rows<Height, Width> {
             is_owner |= is_pivot[slot];
             positions[slot] = is_pivot[slot] ? k : positions[slot] == k ? chosen : positions[slot];
         });
-        owner = __ffs(static_cast<int>(team_votes(is_owner))) - 1;
+        owner = 31 - __clz(static_cast<int>(team_votes(is_owner)));
         pivot = top(0);
-        info = info == 0 && is_zero(pivot) ? k + 1 : info;
         return chosen;
     }
 
@@ -99,18 +153,6 @@ struct PivotedRows : Rows<Height, Width> {
                 });
             }
         });
-    }
-
-    // order(i) becomes the origin of the row at position i.
-    template <class Order>
-    SK_INLINE void publish_order(Order order) const
-    {
-        unrolled<slots>([&](int slot) {
-            if (Base::exists(slot)) {
-                order(positions[slot]) = Base::origin(slot);
-            }
-        });
-        sync_team();
     }
 
 private:

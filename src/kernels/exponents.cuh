@@ -16,6 +16,16 @@ SK_INLINE unsigned long long bits_of(double x)
     return __double_as_longlong(x);
 }
 
+SK_INLINE unsigned high_word(float x)
+{
+    return bits_of(x);
+}
+
+SK_INLINE unsigned high_word(double x)
+{
+    return __double2hiint(x);
+}
+
 SK_INLINE float from_bits(unsigned bits)
 {
     return __uint_as_float(bits);
@@ -36,15 +46,27 @@ struct Scale {
     SK_INLINE explicit Scale(Real magnitude)
     {
         constexpr int bias = sizeof(Real) == 4 ? 127 : 1023;
-        constexpr int shift = sizeof(Real) == 4 ? 23 : 52;
-        using Bits = decltype(bits_of(magnitude));
-        const int field = static_cast<int>(bits_of(magnitude) >> shift) & (2 * bias + 1);
-        const int biased = field < 1 ? 1 : field > 2 * bias - 1 ? 2 * bias - 1 : field;
-        exponent = biased - bias;
-        up = from_bits(static_cast<Bits>(biased) << shift);
-        down = from_bits(static_cast<Bits>(2 * bias - biased) << shift);
+        constexpr int shift = sizeof(Real) == 4 ? 23 : 20; // within the high word
+        const int field = static_cast<int>(high_word(magnitude) & (2 * bias + 1) << shift);
+        const int biased = most(least(field, (2 * bias - 1) << shift), 1 << shift);
+        exponent = (biased >> shift) - bias;
+        up = from_high_word(biased);
+        down = from_high_word((2 * bias << shift) - biased);
+    }
+
+private:
+    static SK_INLINE Real from_high_word(unsigned word)
+    {
+        return from_bits(decltype(bits_of(Real{})){word} << (8 * sizeof(Real) - 32));
     }
 };
+
+// A Scale ignores the sign, so a real number needs no step to lose it.
+template <class T>
+SK_INLINE Scale<RealOf<T>> scale_of(T x)
+{
+    return Scale<RealOf<T>>(is_complex<T> ? largest_part(x) : real_part(x));
+}
 
 // The factor that brings a matrix's size into [1/2, 1), or back. It is 0 if there is none.
 template <class Real>
@@ -54,14 +76,17 @@ SK_INLINE Real normalizing(Real size, bool restoring)
     return size == 0 || !is_finite(size) ? 0 : restoring ? scale.up : scale.down;
 }
 
-// For a number whose square is in range.
+// For a number whose square is in range. It refines as a division does, but has no branch for the
+// ends of the range, across which the compiler could move no other work.
 template <class T>
 SK_INLINE T reciprocal(T x)
 {
     if constexpr (is_complex<T>) {
-        return scaled(conjugate(x), 1 / squared(x));
+        return scaled(conjugate(x), reciprocal(squared(x)));
     } else {
-        return 1 / x;
+        const T guess = rough_reciprocal(x), error = fma(-x, guess, T{1});
+        const T gain = sizeof(T) == 4 ? error : fma(error, error, error);
+        return isnan(error) ? guess : fma(guess, gain, guess);
     }
 }
 
@@ -72,8 +97,7 @@ struct Divisor {
     T value, inverse;
 
     SK_INLINE explicit Divisor(T divisor)
-        : down(Scale<RealOf<T>>(largest_part(divisor)).down), value(scaled(divisor, down)),
-          inverse(reciprocal(value))
+        : down(scale_of(divisor).down), value(scaled(divisor, down)), inverse(reciprocal(value))
     {
         value = is_zero(inverse) ? T{} : value; // or dividing by infinity would give NaN
     }
@@ -160,7 +184,7 @@ struct LongProduct {
 private:
     SK_INLINE T normalized(T x)
     {
-        const Scale<RealOf<T>> scale(largest_part(x));
+        const auto scale = scale_of(x);
         exponent += scale.exponent;
         return scaled(x, scale.down);
     }

@@ -24,6 +24,19 @@ __device__ __forceinline__ unsigned short double_to_half(double value)
     return pair;
 }
 
+// These two are good to 23 bits and to 19. They take subnormal numbers and results for zero.
+__device__ __forceinline__ float rough_reciprocal(float x)
+{
+    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+
+__device__ __forceinline__ double rough_reciprocal(double x)
+{
+    asm("rcp.approx.ftz.f64 %0, %0;" : "+d"(x));
+    return x;
+}
+
 // Bytes is 4, 8 or 16, and divides both addresses. They have arrived after wait_for_copies().
 //
 // Copies of 16 bytes pass the L1 cache by, which is slow if a warp's are Scattered in shared

@@ -25,5 +25,7 @@ struct PivotKeys {
 template <class T>
 SK_INLINE Divisor<T> pivot_divisor(T pivot)
 {
-    return Divisor<T>(is_zero(pivot) ? convert<T>(1) : pivot);
+    Divisor<T> divisor(pivot);
+    divisor.inverse = pick(is_zero(pivot), T{}, divisor.inverse);
+    return divisor;
 }

@@ -1,5 +1,5 @@
-// The inverse, by Gauss-Jordan elimination in place. A lane that holds a finished row has nothing
-// else to do, so clearing that row too costs no time.
+// The inverse, by Gauss-Jordan elimination in place: each column of the inverse takes the place of
+// one that is cleared. Each row is divided by its pivot only at the end.
 #include "elimination.cuh"
 #include "stacks.cuh"
 
@@ -8,20 +8,50 @@ constexpr int n = O::n;
 __shared__ Stack<T, n, n> matrices;
 __shared__ Stack<int, n> orders;
 
-extern "C" __global__ void __launch_bounds__(threads, O::blocks)
-    small_inverse(const sk_small_params params)
+// Column j of what is left belongs to the row that gave pivot j.
+SK_INLINE void finish_row(int row, const T (&values)[n], T pivot, const int (&origins)[n], int info)
 {
-    const Block block(params);
-    block.load(matrices);
-    const auto a = matrices[team()];
+    const Divisor<T> divisor(info == 0 ? pivot : not_a_number<T>());
+    unrolled<n>([&](int j) { matrices[team()](row, origins[j]) = divisor.estimate(values[j]); });
+}
+
+// These two return LAPACK's info.
+
+template <class Target>
+SK_INLINE int invert_alone(Target a)
+{
+    ExchangedRows<n, n> rows(a);
+    T pivots[n];
+    int info = 0;
+    unrolled<n>([&](int k) {
+        rows.choose_pivot(k);
+        pivots[k] = rows.values[k][k];
+        info = after_pivot(info, k, pivots[k]);
+        const Divisor<T> divisor = pivot_divisor(pivots[k]);
+        unrolled<n>([&](int i) {
+            if (i != k) {
+                const T factor = divisor.ratio(rows.values[i][k]);
+                rows.eliminate(i, k, factor, 0);
+                rows.values[i][k] = negate(factor);
+            }
+        });
+        rows.values[k][k] = convert<T>(1);
+    });
+    unrolled<n>([&](int i) { finish_row(i, rows.values[i], pivots[i], rows.origins, info); });
+    return info;
+}
+
+// A lane that holds a finished row has nothing else to do, so clearing that row too costs no time.
+template <class Target>
+SK_INLINE int invert_together(Target a)
+{
     PivotedRows<n, n> rows(a);
     constexpr int slots = decltype(rows)::slots;
-
-    // As a column of the matrix leaves on the left, one of the inverse enters on the right. Each
-    // row is divided by its pivot only at the end.
     T pivots[slots] = {};
+    int info = 0;
     for_each<n>(0, [&](int k) {
         rows.choose_pivot(k);
+        info = after_pivot(info, k, rows.pivot);
         const Divisor<T> divisor = pivot_divisor(rows.pivot);
         T factors[slots];
         unrolled<slots>([&](int slot) {
@@ -34,19 +64,34 @@ extern "C" __global__ void __launch_bounds__(threads, O::blocks)
                 pick(rows.is_pivot[slot], convert<T>(1), negate(factors[slot]));
         });
     });
-    block.report(rows.info);
 
-    rows.publish_order(orders[team()]);
-    int columns[n];
-    unrolled<n>([&](int j) { columns[j] = orders[team()](j); });
+    const auto order = orders[team()];
     unrolled<slots>([&](int slot) {
-        const Divisor<T> divisor(rows.info == 0 ? pivots[slot] : not_a_number<T>());
         if (rows.exists(slot)) {
-            unrolled<n>([&](int j) {
-                a(rows.positions[slot], columns[j]) = divisor.estimate(rows.values[slot][j]);
-            });
+            order(rows.positions[slot]) = rows.origin(slot);
         }
     });
+    sync_team();
+    int origins[n];
+    unrolled<n>([&](int j) { origins[j] = order(j); });
+    unrolled<slots>([&](int slot) {
+        if (rows.exists(slot)) {
+            finish_row(rows.positions[slot], rows.values[slot], pivots[slot], origins, info);
+        }
+    });
+    return info;
+}
+
+extern "C" __global__ void __launch_bounds__(threads, O::blocks)
+    small_inverse(const sk_small_params params)
+{
+    const Block block(params);
+    block.load(matrices);
+    if constexpr (alone) {
+        block.report(invert_alone(matrices[team()]));
+    } else {
+        block.report(invert_together(matrices[team()]));
+    }
     __syncthreads();
     block.store<n, n>(0, matrices);
 }

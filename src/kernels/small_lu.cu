@@ -5,8 +5,10 @@
 
 constexpr int m = O::m, n = O::n, p = least(m, n);
 constexpr bool wants_factors = O::routine == SK_SOLVE || O::routine == SK_LU_FACTOR;
-// A single right-hand side is eliminated as one more column, which saves its forward substitution.
-constexpr int carried = O::k == 1 ? 1 : 0;
+// A single right-hand side is eliminated as one more column. Then L is not needed, and not kept.
+constexpr bool carries = O::k == 1;
+constexpr int width = carries ? p + 1 : p;
+using X = Sides<p, most(O::k, 1)>;
 
 // The factors overwrite the matrices, with each row where it was: row i is at orders[.](i).
 __shared__ Stack<T, m, n> matrices;
@@ -14,20 +16,70 @@ __shared__ Stack<T, m, most(O::k, 1)> sides;
 __shared__ Stack<int, m> orders;
 __shared__ Stack<int, p> pivots;
 
-// Factorizes the first p columns. Returns LAPACK's info.
-SK_INLINE int factorize(LongProduct<T> &determinant)
-{
-    const auto a = matrices[team()];
-    const auto b = sides[team()];
-    PivotedRows<m, p + carried> rows([&](int row, int j) { return j < p ? a(row, j) : b(row); });
-    constexpr int slots = decltype(rows)::slots;
-    sync_team();
-    in_stages<p>([&](int k, int first) {
-        const int chosen = rows.choose_pivot(k);
-        determinant.include(chosen == k ? rows.pivot : negate(rows.pivot));
+struct Findings {
+    LongProduct<T> determinant;
+    int info = 0;
+
+    SK_INLINE void note_pivot(int k, int chosen, T pivot)
+    {
+        determinant.include(chosen == k ? pivot : negate(pivot));
+        info = wants_factors ? after_pivot(info, k, pivot) : 0;
         if (O::routine == SK_LU_FACTOR && lane() == 0) {
             pivots[team()](k) = chosen;
         }
+    }
+};
+
+// Of the columns that are eliminated.
+SK_INLINE T &element(int row, int column)
+{
+    return column < p ? matrices[team()](row, column) : sides[team()](row);
+}
+
+// It solves for a carried side too, while the factors are in its registers.
+SK_INLINE void factorize_alone(Findings &findings)
+{
+    ExchangedRows<m, width> rows([](int i, int j) { return element(i, j); });
+    auto &a = rows.values;
+    unrolled<p>([&](int k) {
+        const int chosen = rows.choose_pivot(k);
+        findings.note_pivot(k, chosen, a[k][k]);
+        const Divisor<T> divisor = pivot_divisor(a[k][k]);
+        for_each<m>(k + 1, [&](int i) {
+            a[i][k] = divisor.ratio(a[i][k]);
+            rows.eliminate(i, k, a[i][k], k + 1);
+        });
+    });
+    if constexpr (carries) {
+        const auto upper = [&](int i, int j) { return a[i][j]; };
+        X::transform([&](int i, int) { return a[i][p]; },
+                     [&](X &x) { x.substitute<Triangle::upper, Diagonal::stored>(upper); },
+                     sides[team()]);
+    } else if constexpr (wants_factors) {
+        unrolled<m>([&](int i) {
+            orders[team()](i) = rows.origins[i];
+            unrolled<width>([&](int j) { element(rows.origins[i], j) = a[i][j]; });
+        });
+    }
+}
+
+// Lanes that work together take the columns from First on. A finished row costs as much as any
+// other, so once the rest would fit half of the slots, they are dealt out again.
+template <int First>
+SK_INLINE void factorize_together(Findings &findings)
+{
+    using Remainder = PivotedRows<m - First, width - First>;
+    constexpr int slots = Remainder::slots, end = least(m - slots / 2 * lanes, p);
+    const auto order = orders[team()];
+    const auto origin = [&](int row) { return First == 0 ? row : order(First + row); };
+    Remainder rows([&](int row, int j) { return element(origin(row), First + j); });
+    int origins[slots];
+    unrolled<slots>(
+        [&](int slot) { origins[slot] = origin(rows.exists(slot) ? rows.origin(slot) : 0); });
+    sync_team();
+    in_stages<end - First>([&](int k, int first) {
+        const int chosen = rows.choose_pivot(k);
+        findings.note_pivot(First + k, First + chosen, rows.pivot);
         const Divisor<T> divisor = pivot_divisor(rows.pivot);
         T factors[slots];
         unrolled<slots>([&](int slot) {
@@ -36,38 +88,38 @@ SK_INLINE int factorize(LongProduct<T> &determinant)
             const bool is_finished = wants_factors && rows.positions[slot] <= k;
             factors[slot] = pick(is_finished, T{}, divisor.ratio(value));
             if (wants_factors && rows.exists(slot)) {
-                a(rows.origin(slot), k) = pick(is_finished, value, factors[slot]);
+                matrices[team()](origins[slot], First + k) =
+                    pick(is_finished || carries, value, factors[slot]);
             }
         });
-        rows.eliminate(factors, p + carried - first);
+        rows.eliminate(factors, width - First - first);
     });
-    unrolled<carried * slots>([&](int slot) {
-        if (rows.exists(slot)) {
-            b(rows.origin(slot)) = rows.values[slot][0];
-        }
-    });
-    if constexpr (wants_factors) {
-        rows.publish_order(orders[team()]);
+    if constexpr (wants_factors || end < p) {
+        unrolled<slots>([&](int slot) {
+            if (rows.exists(slot)) {
+                order(First + rows.positions[slot]) = origins[slot];
+                unrolled<width - end>(
+                    [&](int j) { element(origins[slot], end + j) = rows.values[slot][j]; });
+            }
+        });
+        sync_team();
     }
-    return wants_factors ? rows.info : 0;
-}
-
-SK_INLINE T &factor(int row, int column)
-{
-    return matrices[team()](orders[team()](row), column);
+    if constexpr (end < p) {
+        factorize_together<end>(findings);
+    }
 }
 
 SK_INLINE void solve()
 {
+    const auto lu = matrices[team()];
     const auto b = sides[team()];
-    const auto lu = [](int row, int column) { return factor(row, column); };
-    using X = Sides<p, most(O::k, 1)>;
-    X::transform([&](int row, int side) { return b(orders[team()](row), side); },
+    const auto order = orders[team()];
+    X::transform([&](int row, int side) { return b(order(row), side); },
                  [&](X &x) {
-                     if constexpr (carried == 0) {
-                         x.substitute<Triangle::lower, Diagonal::unit>(lu);
+                     if constexpr (!carries) {
+                         x.substitute<Triangle::lower, Diagonal::unit>(lu, order);
                      }
-                     x.substitute<Triangle::upper, Diagonal::stored>(lu);
+                     x.substitute<Triangle::upper, Diagonal::stored>(lu, order);
                  },
                  b);
 }
@@ -75,11 +127,12 @@ SK_INLINE void solve()
 // The columns of a wide matrix beyond its square.
 SK_INLINE void finish_upper_factor()
 {
-    const auto lu = [](int row, int column) { return factor(row, column); };
-    const auto rest = [](int row, int column) -> T & { return factor(row, p + column); };
-    using X = Sides<p, most(n - p, 1)>;
-    X::transform(
-        rest, [&](X &x) { x.substitute<Triangle::lower, Diagonal::unit>(lu); }, rest);
+    const auto lu = matrices[team()];
+    const auto order = orders[team()];
+    const auto rest = [&](int row, int column) -> T & { return lu(order(row), p + column); };
+    using Rest = Sides<p, most(n - p, 1)>;
+    Rest::transform(
+        rest, [&](Rest &x) { x.substitute<Triangle::lower, Diagonal::unit>(lu, order); }, rest);
 }
 
 extern "C" __global__ void __launch_bounds__(threads, O::blocks)
@@ -87,18 +140,24 @@ extern "C" __global__ void __launch_bounds__(threads, O::blocks)
 {
     const Block block(params);
     block.load(matrices, sides);
-    LongProduct<T> determinant;
-    const int info = factorize(determinant);
-    block.report(info);
+    Findings findings;
+    if constexpr (alone) {
+        factorize_alone(findings);
+    } else {
+        factorize_together<0>(findings);
+    }
+    block.report(findings.info);
 
     if constexpr (O::routine == SK_DET) {
-        block.store_scalar(0, determinant.value());
+        block.store_scalar(0, findings.determinant.value());
     } else if constexpr (O::routine == SK_SLOGDET) {
-        block.store_scalar(0, determinant.sign());
-        block.store_scalar(1, determinant.logarithm());
+        block.store_scalar(0, findings.determinant.sign());
+        block.store_scalar(1, findings.determinant.logarithm());
     } else if constexpr (O::routine == SK_SOLVE) {
-        solve();
-        spoil_if(info != 0, sides);
+        if constexpr (!alone || !carries) {
+            solve();
+        }
+        spoil_if(findings.info != 0, sides);
         __syncthreads();
         block.store<n, most(O::k, 1)>(0, sides);
     } else {

@@ -112,10 +112,8 @@ public:
     SK_INLINE void emit(int output, Value value) const
     {
         using Element = decltype(value(0, 0, 0));
-        const Source &a = sources[SK_A];
         Layout<Rows, Columns>::template walk_elements<Element, Unroll>(
-            {params.outputs[output], 0, 0, a.first, a.count, nullptr},
-            [&](int matrix, int row, int column, char *address) {
+            target(output), [&](int matrix, int row, int column, char *address) {
                 *reinterpret_cast<Element *>(address) = value(matrix, row, column);
             });
     }
@@ -124,10 +122,15 @@ public:
     template <int Rows, int Columns = 1, bool Transposed = false, class From>
     SK_INLINE void store(int output, From &stack) const
     {
-        emit<Rows, Columns>(output, [&](int matrix, int row, int column) {
-            return Transposed ? stack[matrix].transposed()(row, column)
-                              : stack[matrix](row, column);
-        });
+        if constexpr (Transposed) {
+            emit<Rows, Columns>(output, [&](int matrix, int row, int column) {
+                return stack[matrix](column, row);
+            });
+        } else {
+            using Corner = Panel<Rows, Columns, SK_PACKED, false, From::pitch, From::spacing,
+                                 O::matrices, threads>;
+            Corner::template store<sizeof(typename From::Type)>(stack.values, target(output));
+        }
     }
 
     template <class Element>
@@ -158,6 +161,10 @@ private:
         if constexpr (O::has_extra != 0) {
             (Extra::fetch(extra, sources[SK_EXTRA]), ...);
         }
+    }
+    SK_INLINE Source target(int output) const
+    {
+        return {params.outputs[output], 0, 0, sources[SK_A].first, sources[SK_A].count, nullptr};
     }
     SK_INLINE bool speaks_for_matrix() const { return lane() == 0 && has_matrix(); }
     SK_INLINE long long index() const { return sources[SK_A].first + team(); }

@@ -3,16 +3,6 @@
 #pragma once
 #include "exponents.cuh"
 
-SK_INLINE unsigned high_word(float x)
-{
-    return bits_of(x);
-}
-
-SK_INLINE unsigned high_word(double x)
-{
-    return __double2hiint(x);
-}
-
 // A fraction spares the divisions. Its denominator is the product of the pivots so far.
 template <class Real>
 struct Pivots {

@@ -6,6 +6,10 @@
 enum class Triangle { lower, upper };
 enum class Diagonal { stored, unit };
 
+struct Unchanged {
+    SK_INLINE int operator()(int row) const { return row; }
+};
+
 // The team is a grid: `row_lanes` neighbours share the rows of the same few sides. A lane with many
 // rows and many sides does the most arithmetic for each value that it fetches.
 template <int N, int K>
@@ -19,6 +23,7 @@ struct Sides {
     static constexpr int passes =
         ceil_div(K, side_lanes *most(1, most_bytes / (slots * static_cast<int>(sizeof(T)))));
     static constexpr int held = ceil_div(K, side_lanes *passes);
+    static constexpr int unrolled_steps = K == 1 ? 4 : 1; // one side has little to hide a wait
 
     T values[slots][held];
 
@@ -55,16 +60,19 @@ struct Sides {
         }
     }
 
-    // factor(row, column) is used only in the given triangle, but may be called anywhere.
-    template <Triangle Part, Diagonal Kind, class Factor>
-    SK_INLINE void substitute(Factor factor)
+    // factor(order(row), column) is used only in the given triangle, but may be called anywhere.
+    template <Triangle Part, Diagonal Kind, class Factor, class Order = Unchanged>
+    SK_INLINE void substitute(Factor factor, Order order = {})
     {
+        int lines[slots];
+        unrolled<slots>([&](int slot) { lines[slot] = order(row(slot)); });
         constexpr bool forward = Part == Triangle::lower;
         unrolled<slots>([&](int turn) {
             const int slot = forward ? turn : slots - 1 - turn;
             const int owners = least(row_lanes, N - slot * row_lanes);
-            const Divisor<T> diagonal(Kind == Diagonal::unit ? T{} : factor(row(slot), row(slot)));
-#pragma unroll 1
+            const Divisor<T> diagonal(Kind == Diagonal::unit ? T{}
+                                                             : factor(lines[slot], row(slot)));
+#pragma unroll unrolled_steps
             for (int step = 0; step < owners; ++step) {
                 const int owner = forward ? step : owners - 1 - step;
                 T known[held];
@@ -77,7 +85,7 @@ struct Sides {
                 unrolled<slots>([&](int other) {
                     const int ahead = other == slot ? row_lane() - owner : other - slot;
                     if (forward ? ahead > 0 : ahead < 0) {
-                        const T weight = negate(factor(row(other), slot * row_lanes + owner));
+                        const T weight = negate(factor(lines[other], slot * row_lanes + owner));
                         unrolled<held>([&](int i) {
                             values[other][i] = multiply_add(weight, known[i], values[other][i]);
                         });

@@ -2,21 +2,24 @@
 
 #include "ops/panel.h"
 
-/* Measured on an H100. Registers count in words of 4 bytes. */
+/* Measured on an H100 and an H200. Registers count in words of 4 bytes. */
 enum {
     LANE_ELEMENTS = 64, /* of the matrix, in a lane's registers ... */
     LANE_WORDS = 128,   /* ... and their size */
     LANE_ROWS = 8,      /* each costs a comparison or two in every step */
-    ALONE_INVERSE = 6,
+    /* Fewer lanes find a pivot sooner. The inverse's rows never get shorter, and would spill. */
+    LU_ELEMENTS = 128,
+    INVERSE_ELEMENTS = 112,
+    ALONE_INVERSE_WORDS = 100,
     SHARED_ELEMENTS = 32,  /* for each lane, where the matrix stays in shared memory */
     WARP_BYTES = 24 << 10, /* more shared memory would leave a multiprocessor too few warps */
     BLOCK_BYTES = 8 << 10, /* a block grows until it holds this much */
     MOST_THREADS = 256,
     STAGE_STEPS = 4,
-    MOST_STAGES = 8,  /* more would take long to compile */
-    MOST_WORDS = 184, /* that a lane can hold at all */
-    SPARE_WORDS =
-        56 /* the registers that a lane needs beside the matrix, for each word of a real */
+    MOST_STAGES = 8,    /* more would take long to compile */
+    MOST_WORDS = 184,   /* that a lane can hold at all */
+    SPARE_WORDS = 56,   /* that a lane needs beside the matrix, for each word of a real ... */
+    LU_SPARE_WORDS = 72 /* ... but in LU no more than this */
 };
 
 /* What every GPU allows on a multiprocessor. */
@@ -52,12 +55,12 @@ static int matrix_bytes(const sk_small_options *o, int rows, int columns)
     return columns ? SK_SMALL_SPACING(rows, columns, o->lanes) * sk_dtypes[o->result_type].size : 0;
 }
 
-static bool overflows_lane(const sk_small_options *o, int64_t elements)
+static bool overflows_lane(const sk_small_options *o, int64_t elements, int most)
 {
-    return elements > LANE_ELEMENTS || words(o, elements) > LANE_WORDS;
+    return elements > most || words(o, elements) > LANE_WORDS;
 }
 
-static demand elimination(const sk_small_options *o)
+static demand elimination(const sk_small_options *o, int lane_elements)
 {
     const int p = (int)sk_min(o->m, o->n);
     const int64_t rows = sk_ceil_div(o->m, o->lanes);
@@ -65,21 +68,30 @@ static demand elimination(const sk_small_options *o)
     return (demand){.shared_bytes = matrix_bytes(o, o->m, o->n) + matrix_bytes(o, o->m, o->k) +
                                     vector_bytes(o, o->m, 4) + vector_bytes(o, p, 8),
                     .words = words(o, sk_max(rows * p, sk_min(sides, LANE_ELEMENTS)) + 2 * rows),
-                    .wants_lanes = rows > LANE_ROWS || overflows_lane(o, rows * p)};
+                    .wants_lanes = rows > LANE_ROWS || overflows_lane(o, rows * p, lane_elements)};
 }
 
-/* Its rows never get shorter, so one lane's unrolled steps would be long and spill. */
+static demand lu(const sk_small_options *o)
+{
+    return elimination(o, o->lanes == 1 ? LANE_ELEMENTS : LU_ELEMENTS);
+}
+
+static demand cholesky(const sk_small_options *o)
+{
+    return elimination(o, LANE_ELEMENTS);
+}
+
 static demand inversion(const sk_small_options *o)
 {
-    demand need = elimination(o);
-    need.wants_lanes |= o->lanes == 1 && o->n > ALONE_INVERSE;
+    demand need = elimination(o, INVERSE_ELEMENTS);
+    need.wants_lanes |= o->lanes == 1 && words(o, (int64_t)o->n * o->n) > ALONE_INVERSE_WORDS;
     return need;
 }
 
 /* The factors stay in shared memory. */
 static demand substitution(const sk_small_options *o)
 {
-    demand need = elimination(o);
+    demand need = elimination(o, LANE_ELEMENTS);
     need.words =
         (int)sk_min(2LL * words(o, sk_ceil_div((int64_t)o->n * o->k, o->lanes)), LANE_WORDS);
     return need;
@@ -93,7 +105,7 @@ static demand householder(const sk_small_options *o)
     return (demand){.shared_bytes =
                         matrix_bytes(o, o->m, width) + matrix_bytes(o, (int)sk_min(o->m, o->n), 1),
                     .words = words(o, is_alone ? elements + width : 8),
-                    .wants_lanes = is_alone ? overflows_lane(o, elements)
+                    .wants_lanes = is_alone ? overflows_lane(o, elements, LANE_ELEMENTS)
                                             : elements > SHARED_ELEMENTS * o->lanes};
 }
 
@@ -109,24 +121,24 @@ static demand jacobi(const sk_small_options *o)
     const int vectors = 2 * vector_bytes(o, p, real_size(o)) + matrix_bytes(o, p, 1) +
                         (o->has_extra ? vector_bytes(o, 1, 8) : 0) +
                         (o->k ? matrix_bytes(o, p, 1) + vector_bytes(o, o->k, real_size(o)) : 0);
-    return (demand){.shared_bytes =
-                        matrix_bytes(o, longer, p) + matrix_bytes(o, longer, o->full ? longer : p) +
+    return (demand){
+        .shared_bytes = matrix_bytes(o, longer, p) + matrix_bytes(o, longer, o->full ? longer : p) +
                         matrix_bytes(o, longer, o->k) + matrix_bytes(o, p, o->k) + vectors,
-                    .words = words(o, elements + 4),
-                    .wants_lanes = o->lanes < pair_lanes || overflows_lane(o, elements) ||
-                                   (o->lanes == 1 && longer > LANE_ROWS)};
+        .words = words(o, elements + 4),
+        .wants_lanes = o->lanes < pair_lanes || overflows_lane(o, elements, LANE_ELEMENTS) ||
+                       (o->lanes == 1 && longer > LANE_ROWS)};
 }
 
 static const struct {
     const sk_family *family;
     demand (*demand)(const sk_small_options *);
 } kernels[SK_ROUTINE_COUNT] = {
-    [SK_SOLVE] = {&sk_small_lu_family, elimination},
+    [SK_SOLVE] = {&sk_small_lu_family, lu},
     [SK_INV] = {&sk_small_inverse_family, inversion},
-    [SK_DET] = {&sk_small_lu_family, elimination},
-    [SK_SLOGDET] = {&sk_small_lu_family, elimination},
-    [SK_CHOLESKY] = {&sk_small_cholesky_family, elimination},
-    [SK_LU_FACTOR] = {&sk_small_lu_family, elimination},
+    [SK_DET] = {&sk_small_lu_family, lu},
+    [SK_SLOGDET] = {&sk_small_lu_family, lu},
+    [SK_CHOLESKY] = {&sk_small_cholesky_family, cholesky},
+    [SK_LU_FACTOR] = {&sk_small_lu_family, lu},
     [SK_LU_SOLVE] = {&sk_small_substitute_family, substitution},
     [SK_CHO_SOLVE] = {&sk_small_substitute_family, substitution},
     [SK_SOLVE_TRIANGULAR] = {&sk_small_substitute_family, substitution},
@@ -161,7 +173,10 @@ const sk_family *sk_small_shape(sk_small_options *o, bool is_small)
         o->matrices *= 2;
     }
     const int threads = o->matrices * o->lanes;
-    const int registers = need.words + SPARE_WORDS * real_size(o) / 4;
+    const int spare = SPARE_WORDS * real_size(o) / 4;
+    const int registers =
+        need.words +
+        (kernels[o->routine].demand == lu ? (int)sk_min(spare, LU_SPARE_WORDS) : spare);
     const int resident = (int)sk_min(REGISTERS / registers, RESIDENT_THREADS);
     const int64_t blocks = sk_min(
         resident / threads, RESIDENT_BYTES / (o->matrices * need.shared_bytes + RESERVED_BYTES));

@@ -4,6 +4,22 @@
 #include "half.h"
 #include "prelude.hpp"
 
+// As rough as a GPU's, which in double precision has only the upper words.
+template <class Real>
+Real rough_reciprocal(Real x)
+{
+    const auto cut = [](Real y) -> Real {
+        if constexpr (sizeof y == sizeof(float)) {
+            return fabs(y) < 0x1p-126 ? 0 * y : y;
+        } else {
+            return fabs(y) < 0x1p-1022
+                       ? 0 * y
+                       : __longlong_as_double(__double_as_longlong(y) & -(1LL << 32));
+        }
+    };
+    return cut(1 / cut(x));
+}
+
 template <int Bytes, bool Scattered = false, bool Ahead = false>
 void copy_async(void *shared, const void *global)
 {
