@@ -16,7 +16,8 @@ import skcuda_c as sk
 AIMED_SECONDS = 0.01  # for one call, or for one queue of them
 ALWAYS_ENOUGH_SECONDS = 0.025
 ROUNDS = 3
-NO_ROUNDS_SECONDS = 0.05  # a slower call is steady enough to time once
+NO_ROUNDS_SECONDS = 0.05  # a slower call is timed once, unless the outcome is in doubt
+LEVEL = 1.05
 NO_WARM_UP_SECONDS = 0.5  # a first call that is quicker may be mostly loading and allocating
 NO_ROUNDS_BEHIND = 1.5
 FAR_BEHIND = 2
@@ -76,6 +77,11 @@ def most_matrices(dtype, n):
     return linalg_work.POOL_BYTES // (n * n * np.dtype(dtype).itemsize)
 
 
+def is_in_doubt(ours, best):
+    """Whether one side is ahead, but by so little that a single call's noise could explain it."""
+    return LEVEL < max(ours, best) / min(ours, best) < NO_ROUNDS_BEHIND
+
+
 def scouting_calls(function, dtype, n, k, count):
     """What is tried before a call that is too large to try on a slow peer."""
     smaller = function, dtype, LAST_TRIAL_SIZE, min(k, LAST_TRIAL_SIZE), count
@@ -99,7 +105,7 @@ class Contest:
         """Compiles what a case will need first. Any error recurs when it is timed."""
         library = self.libraries[name]
         if function in library.forms:
-            n = min(n, library.largest_prepared)
+            n = min(n, library.largest_prepared(function))
             first = min(library.first_count(n, count), count or most_matrices(dtype, n))
             library.prepare(function, Stack(function, dtype, n, min(k, n), first).operands)
 
@@ -130,11 +136,15 @@ class Contest:
         best = min((seconds[name] for name in seconds if name != "ours"), default=np.inf)
         bar = FAR_BEHIND * best
         self.hopeless |= {(name, likeness) for name in seconds if seconds[name] > bar}
-        close = [
-            name for name in trials if name == "ours" or seconds[name] < NO_ROUNDS_BEHIND * best
-        ]
+        slowest = np.inf if is_in_doubt(seconds.get("ours", 1), best) else NO_ROUNDS_SECONDS
+        repeated = {
+            name: trial
+            for name, trial in trials.items()
+            if trial.seconds < slowest
+            and (name == "ours" or seconds[name] < NO_ROUNDS_BEHIND * best)
+        }
         try:
-            seconds |= self.refine({name: trials[name] for name in close})
+            seconds |= self.refine(repeated)
         except Exception as error:
             case["failed"]["rounds"] = describe(error)
         return case | {"seconds": seconds, "counts": {name: trials[name].count for name in trials}}
@@ -158,14 +168,14 @@ class Contest:
         return trial
 
     def refine(self, trials):
-        trials = {name: t for name, t in trials.items() if t.seconds < NO_ROUNDS_SECONDS}
         contenders = {name: (t.call, self.libraries[name].wait) for name, t in trials.items()}
         queues = {
             name: int(np.clip(AIMED_SECONDS / t.seconds, 1, measuring.QUEUED_CALLS))
             for name, t in trials.items()
         }
         for name, contender in contenders.items():
-            measuring.measure(*contender, min(queues[name], 2))  # fills the allocator again
+            if trials[name].seconds < NO_ROUNDS_SECONDS:
+                measuring.measure(*contender, min(queues[name], 2))  # fills the allocator again
         medians = measuring.medians(contenders, queues, ROUNDS)
         for name in trials:
             self.libraries[name].release_memory()

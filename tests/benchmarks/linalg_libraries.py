@@ -28,7 +28,10 @@ def epsilon(a):
 class Library:
     wait = staticmethod(measuring.wait_for_device)
     enough_seconds = 0.005  # for one call
-    largest_prepared = 33  # larger matrices need no other kernels
+
+    def largest_prepared(self, function):
+        """Larger matrices need no other kernels."""
+        return 33
 
     def first_count(self, n, fixed_count):
         """Few, in case it takes them one by one."""
@@ -50,7 +53,9 @@ class Library:
 
 class Ours(Library):
     wrap = staticmethod(sk.asarray)
-    largest_prepared = 320
+
+    def largest_prepared(self, function):
+        return math.inf if function in ("svdvals", "lstsq") else 320
 
     def first_count(self, n, fixed_count):
         return fixed_count or 2**22 // n**2
@@ -133,7 +138,6 @@ class PyTorch(Library):
 
 class Jax(Library):
     enough_seconds = 0.001  # each count is a compile, and the queue hides its dispatch
-    largest_prepared = math.inf
 
     def __init__(self):
         jax = self.jax = measuring.import_jax()
@@ -157,6 +161,9 @@ class Jax(Library):
 
     def wrap(self, x):
         return self.jax.dlpack.from_dlpack(x)
+
+    def largest_prepared(self, function):
+        return math.inf
 
     def first_count(self, n, fixed_count):
         return fixed_count or 2**19 // n**2 + 2**11

@@ -83,6 +83,19 @@ def test_a_peer_far_behind_on_a_smaller_matrix_is_spared_the_largest(run, monkey
     assert (case["n"], case["k"], case["left out"]) == (34, 34, ["wrong"])
 
 
+@pytest.mark.parametrize(
+    ("ours", "is_repeated"), [(0.5, False), (0.8, True), (1.01, False), (1.2, True), (2, False)]
+)
+def test_slow_calls_are_repeated_if_either_side_is_just_ahead(run, monkeypatch, ours, is_repeated):
+    def enter(_, name, stack, count, case):
+        case["floor"] = 0
+        return linalg_contest.Trial(1, lambda: None, ours if name == "ours" else 1)
+
+    monkeypatch.setattr(linalg_contest.Contest, "enter", enter)
+    _, [case] = run("--cells", "solve:float64:34")
+    assert (case["seconds"]["ours"] != ours) == is_repeated
+
+
 def test_our_own_failure_fails_the_run(run, monkeypatch, capsys):
     monkeypatch.setattr(bench_linalg.sk.linalg, "solve", failing)
     has_trouble, cases = run()
