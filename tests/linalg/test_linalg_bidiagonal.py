@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import devices
+from support import devices, faults
 from support.arrays import assert_same
 from support.matrices import KINDS
 from support.problems import describe, draw, fetch, rcond_above_rounding, sample
@@ -105,17 +105,16 @@ def test_singular_values_can_be_replayed(rng):
 def test_fewer_blocks_are_tried_if_they_do_not_fit_together(rng):
     problem = draw(rng, "svdvals", "complex64", 33, 1)
     check(problem)
-    standin, launches = devices.standin(), devices.calls("cuLaunchCooperativeKernel")
+    calls, launches = faults.Calls(), devices.calls("cuLaunchCooperativeKernel")
     for failing in range(1, 100):
-        standin.standin_fail_call(failing)
+        calls.arm(failing)
         try:
             result = problem.run()
         except (sk.CudaError, MemoryError):
             continue
         finally:
-            failed = standin.standin_failed_call()
-            standin.standin_fail_call(0)
-        if failed == b"cuLaunchCooperativeKernel":
+            failed = calls.disarm()
+        if failed == "cuLaunchCooperativeKernel":
             break
         launches = devices.calls("cuLaunchCooperativeKernel")
     assert devices.calls("cuLaunchCooperativeKernel") == launches + 2

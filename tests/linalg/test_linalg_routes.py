@@ -56,6 +56,7 @@ LARGE = [
     ("gesvdj", "lstsq", C, 33, 1, {"k": 4097}),
     ("Xgesvd", "svdvals", R, (4097, 50), 1, {}),
     ("Xgesvdp", "svdvals", "complex128", (2049, 70), 1, {}),
+    ("Xgesvdp", "svdvals", C, (4097, 100), 1, {}),
     ("Xgesvd", "svd", "complex128", (50, 33), 2, {}),
     ("Xgesvdp", "svd", C, (260, 270), 1, {"full_matrices": False}),
     ("bidiagonal", "svdvals", C, (33, 70), 1, {}),

@@ -65,7 +65,8 @@ enum {
     PIECE_MATRICES = 32768,
     PIECE_MIB = 256,
     LARGEST_PIECE_MIB = 2048,
-    BUSY_MATRICES = 256
+    BUSY_MATRICES = 256,
+    SVD_COPIES = 5 /* of a matrix, in that workspace */
 };
 
 static sk_method judge(const contest *between, const sk_problem *problem)
@@ -237,7 +238,8 @@ static int64_t choose_piece(const sk_problem *problem, const sk_linalg_plan *pla
     const bool has_svd =
         problem->routine == SK_SVD || problem->routine == SK_PINV || problem->routine == SK_LSTSQ;
     const double longer = (double)sk_max(problem->m, problem->n);
-    const int copies = (has_svd ? 5 : 2) + (plan->fallback ? 2 : 0);
+    const int copies = (has_svd && plan->factor != SK_BY_BIDIAGONAL_FORM ? SVD_COPIES : 2) +
+                       (plan->fallback ? SVD_COPIES : 0);
     const double elements = copies * (double)problem->m * (double)problem->n +
                             (problem->options.full ? longer * longer : 0) +
                             2 * longer * (double)problem->k + 1;

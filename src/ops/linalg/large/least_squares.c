@@ -7,6 +7,8 @@
 #include "ops/linalg/large/bidiagonal.h"
 #include "ops/sum.h"
 
+#include <stdlib.h>
+
 typedef struct {
     sk_view u, s, vh;
     int *ranks;
@@ -124,17 +126,20 @@ static sk_status refit_lower_ranks(sk_piece *piece, const spectrum *svd)
     const int64_t count = piece->problem.count;
     sk_linalg_plan by_svd = *piece->plan;
     by_svd.factor = by_svd.fallback;
-    sk_workspace copy = {.host_bytes = count * sizeof(int)};
-    SK_TRY(sk_piece_reserve(piece, &copy));
-    SK_TRY(sk_download(piece->stream, copy.host, (uintptr_t)svd->ranks, copy.host_bytes));
-    const int *ranks = copy.host;
-    for (int64_t first = 0, end = 0; first < count; first = ++end) {
+    int *ranks = malloc(count * sizeof *ranks);
+    if (!ranks) {
+        return SK_OUT_OF_HOST_MEMORY();
+    }
+    sk_status status =
+        sk_download(piece->stream, ranks, (uintptr_t)svd->ranks, count * sizeof *ranks);
+    for (int64_t first = 0, end = 0; first < count && status == SK_OK; first = ++end) {
         while (end < count && ranks[end] < sk_rows(&svd->s)) {
             ++end;
         }
-        SK_TRY(end > first ? sk_redo(piece, &by_svd, first, end - first) : SK_OK);
+        status = end > first ? sk_redo(piece, &by_svd, first, end - first) : SK_OK;
     }
-    return SK_OK;
+    free(ranks);
+    return status;
 }
 
 sk_status sk_large_lstsq(sk_piece *piece)

@@ -108,35 +108,33 @@ static void take_part(const sk_problem *whole, int64_t first, int64_t most, sk_p
     }
 }
 
-sk_status sk_large_run(sk_stream *stream, const sk_problem *problem, const sk_linalg_plan *plan)
+/* Does the matrices from `first` up to `end`. With `info`, they are those of a piece that will
+ * conclude them itself. */
+static sk_status run_range(sk_stream *stream, const sk_problem *problem, const sk_linalg_plan *plan,
+                           int64_t first, int64_t end, int *info)
 {
     sk_piece piece = {.stream = stream, .plan = plan, .problem = *problem};
     part_views views;
     sk_status status = SK_OK;
-    for (int64_t first = 0; first < problem->count && status == SK_OK;
-         first += piece.problem.count) {
-        take_part(problem, first, plan->piece_matrices, &piece.problem, &views);
-        status = run_piece(&piece, first);
+    for (; first < end && status == SK_OK; first += piece.problem.count) {
+        take_part(problem, first, sk_min(plan->piece_matrices, end - first), &piece.problem,
+                  &views);
+        piece.info = info ? info + first : NULL;
+        status = info ? routines[problem->routine](&piece) : run_piece(&piece, first);
         sk_piece_clear(&piece);
     }
     sk_piece_close(&piece);
     return status;
 }
 
+sk_status sk_large_run(sk_stream *stream, const sk_problem *problem, const sk_linalg_plan *plan)
+{
+    return run_range(stream, problem, plan, 0, problem->count, NULL);
+}
+
 sk_status sk_redo(const sk_piece *piece, const sk_linalg_plan *plan, int64_t first, int64_t count)
 {
-    sk_piece part = {.stream = piece->stream, .plan = plan, .problem = piece->problem};
-    part_views views;
-    sk_status status = SK_OK;
-    for (const int64_t end = first + count; first < end && status == SK_OK;
-         first += part.problem.count) {
-        take_part(&piece->problem, first, end - first, &part.problem, &views);
-        part.info = piece->info + first;
-        status = routines[part.problem.routine](&part);
-        sk_piece_clear(&part);
-    }
-    sk_piece_close(&part);
-    return status;
+    return run_range(piece->stream, &piece->problem, plan, first, first + count, piece->info);
 }
 
 const char *sk_large_copy_reason(const sk_problem *problem)
