@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from support import devices
 from support.arrays import BLAS_DTYPES, LAYOUTS, assert_same, random
 from support.problems import (
+    ROUTES,
     Problem,
     compiles_more,
     draw,
@@ -93,6 +94,19 @@ def test_a_singular_matrix_between_two_others():
 @compiles_more
 def test_a_determinant_that_cofactors_lose():
     assert_allclose(linalg.det(np.eye(3, dtype="float32") + 10_000), 30_001, rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "n"), ROUTES + sample(gpu=[("float32", 8), ("float32", 32)], standin=[])
+)
+def test_the_first_of_equal_pivots_is_taken(rng, dtype, n):
+    """Elimination is exact on these matrices, and leaves only 0, 1 and -1."""
+    rows = rng.permuted(np.tile(np.arange(n), (9, 1)), axis=1)
+    a = (np.tri(n)[rows] * rng.choice([-1, 1], (9, n, 1))).astype(dtype)
+    problem = Problem("lu_factor", (a,))
+    for ours, lapacks in zip(fetch(problem.run()), fetch(problem.expected()), strict=True):
+        assert np.array_equal(ours, lapacks)
+    assert np.array_equal(linalg.det(a), np.linalg.det(a.real))
 
 
 @compiles_more

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_max_ulp
 from support.arrays import BLAS_DTYPES
 from support.problems import Problem, compiles_more
 
@@ -50,6 +50,20 @@ def test_the_least_number_is_a_pivot(dtype):
     sign, logarithm = linalg.slogdet(np.array([[0, least], [least, 0]]))
     assert sign == -1
     assert_allclose(logarithm, 2 * np.log(least), rtol=1e-6)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_division_is_within_one_rounding_over_the_whole_range(rng, dtype):
+    limits = np.finfo(dtype)
+    exponents = rng.integers(limits.minexp - limits.nmant, limits.maxexp - 1, (4000, 1, 1))
+    a = np.ldexp(rng.uniform(1, 2, exponents.shape), exponents).astype(dtype)
+    b = a * rng.uniform(0.5, 1, a.shape).astype(dtype)
+    assert_array_max_ulp(linalg.solve(a, b), b / a)
+    assert (linalg.solve(a, -a) == -1).all()
+    with np.errstate(over="ignore"):
+        assert_array_max_ulp(linalg.inv(a), 1 / a)
+    assert linalg.inv(np.full((1, 1), np.inf, dtype)) == 0
 
 
 @pytest.mark.gpu
