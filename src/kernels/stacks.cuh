@@ -44,6 +44,10 @@ template <int Rows, int Columns, int Access = SK_PACKED, int Transposed = 0>
 using Layout = Panel<Rows, Columns, Access, Transposed, Transposed ? Rows : Columns, Rows * Columns,
                      O::matrices, threads>;
 
+// The top left corners of a Stack's matrices, where they are one dense run in global memory.
+template <int Rows, int Columns, class Of>
+using Corner = Panel<Rows, Columns, SK_PACKED, false, Of::pitch, Of::spacing, O::matrices, threads>;
+
 template <class Stored, int Rows, int Columns, int Access, int Transposed, int Flags>
 struct Input : Layout<Rows, Columns, Access, Transposed> {
     // Half of a triangular factor is not used. Where lines are long, it is worth leaving out.
@@ -53,10 +57,12 @@ struct Input : Layout<Rows, Columns, Access, Transposed> {
         using Element = typename Target::Type;
         constexpr bool is_verbatim = is_same<Stored, Elements<Element, sizeof(Element)>> && !Flags;
         constexpr bool skips = IsTriangular && Columns * sizeof(Element) >= 256;
-        if constexpr (is_verbatim && !skips && Access == SK_PACKED && !Transposed &&
-                      Target::pitch == Columns && Target::spacing == Rows * Columns &&
-                      sizeof(Element) * O::matrices * Rows * Columns % SK_CHUNK_BYTES == 0) {
-            Input::template load<SK_CHUNK_BYTES>(stack.values, source);
+        if constexpr (is_verbatim && !skips && Access == SK_PACKED && !Transposed) {
+            constexpr bool moves_chunks =
+                Target::pitch == Columns && Target::spacing == Rows * Columns &&
+                sizeof(Element) * O::matrices * Rows * Columns % SK_CHUNK_BYTES == 0;
+            Corner<Rows, Columns, Target>::template load<(
+                moves_chunks ? SK_CHUNK_BYTES : sizeof(Element))>(stack.values, source);
         } else {
             Input::template walk_elements<typename Stored::Type, (is_verbatim && Access == SK_PACKED
                                                                       ? longest_unrolled_walk
@@ -127,9 +133,8 @@ public:
                 return stack[matrix](column, row);
             });
         } else {
-            using Corner = Panel<Rows, Columns, SK_PACKED, false, From::pitch, From::spacing,
-                                 O::matrices, threads>;
-            Corner::template store<sizeof(typename From::Type)>(stack.values, target(output));
+            Corner<Rows, Columns, From>::template store<sizeof(typename From::Type)>(
+                stack.values, target(output));
         }
     }
 

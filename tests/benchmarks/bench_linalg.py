@@ -209,24 +209,20 @@ class Benchmark:
         for dtype in dtypes:
             print(f"{dtype}: cuBLAS reaches {flop_rate(dtype) / 1e12:.1f} TFLOP/s")
 
-    def our_seconds(self, call):
-        same = (c for c in self.cases if (c["function"], c["dtype"], c["n"], c["k"]) == call[:4])
-        case = next(same, None) or self.contest.run(*call, with_peers=False)
-        return case["seconds"].get("ours", float("nan"))
-
     def cell_text(self, name, cell):
         label = ":".join(map(str, cell))
         if (start := self.elapsed()) > self.arguments.seconds:
             self.untimed.append(label)
             return "- "
         case = self.contest.run(*call_of(*cell), with_peers=name != "between")
-        if name == "between":
-            case["next"] = self.our_seconds(call_of(*next_listed(*cell)))
         case |= {"cell": label, "spent": self.elapsed() - start}
         self.cases.append(case)
         if "ours" in case["failed"] or "ours" in case["wrong"]:
             case["met"] = False
             return "WRONG " if "ours" in case["wrong"] else "FAILED "
+        if name == "between":
+            seconds = self.contest.compare_sizes(*cell, next_listed(*cell)[-1])
+            case["seconds"]["ours"], case["next"] = seconds
         text, case["met"] = SECTIONS[name].judge(case)
         return text + MARKS[case["met"]]
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import linalg_work
 import measuring
 import numpy as np
-from linalg_libraries import PEERS, Ours
+from linalg_libraries import PEERS, Library, Ours
 from linalg_work import Stack, cut, pools
 
 import skcuda_c as sk
@@ -16,6 +16,7 @@ import skcuda_c as sk
 AIMED_SECONDS = 0.01  # for one call, or for one queue of them
 ALWAYS_ENOUGH_SECONDS = 0.025
 ROUNDS = 3
+SIZE_ROUNDS = 9  # neighbouring sizes differ by little
 NO_ROUNDS_SECONDS = 0.05  # a slower call is timed once, unless the outcome is in doubt
 LEVEL = 1.05
 NO_WARM_UP_SECONDS = 0.5  # a first call that is quicker may be mostly loading and allocating
@@ -27,6 +28,7 @@ MOST_FOR_A_PEERS_EIGH = 240_000  # beyond this their workspace fills the card
 
 @dataclasses.dataclass
 class Trial:
+    library: Library
     count: int
     call: Callable
     seconds: float
@@ -44,7 +46,7 @@ def run_trial(library, stack, count, is_warm):
         start = time.perf_counter()
         library.wait(result := call())
         seconds = time.perf_counter() - start
-    return Trial(count, call, seconds), library.outputs(result)
+    return Trial(library, count, call, seconds), library.outputs(result)
 
 
 def grow(library, stack, count, most, is_warm):
@@ -61,6 +63,22 @@ def grow(library, stack, count, most, is_warm):
                 raise
             most = count // 4
     return trial, outputs
+
+
+def refine(trials, rounds=ROUNDS):
+    """Seconds for each matrix, from interleaved rounds."""
+    contenders = {name: (t.call, t.library.wait) for name, t in trials.items()}
+    queues = {
+        name: int(np.clip(AIMED_SECONDS / t.seconds, 1, measuring.QUEUED_CALLS))
+        for name, t in trials.items()
+    }
+    for name, trial in trials.items():
+        if trial.seconds < NO_ROUNDS_SECONDS:
+            measuring.measure(*contenders[name], min(queues[name], 2))  # fills the allocator again
+    medians = measuring.medians(contenders, queues, rounds)
+    for trial in trials.values():
+        trial.library.release_memory()
+    return {name: medians[name] / trial.count for name, trial in trials.items()}
 
 
 @functools.cache
@@ -144,7 +162,7 @@ class Contest:
             and (name == "ours" or seconds[name] < NO_ROUNDS_BEHIND * best)
         }
         try:
-            seconds |= self.refine(repeated)
+            seconds |= refine(repeated)
         except Exception as error:
             case["failed"]["rounds"] = describe(error)
         return case | {"seconds": seconds, "counts": {name: trials[name].count for name in trials}}
@@ -167,16 +185,10 @@ class Contest:
             case["floor"] = max(traffic / self.bandwidth, arithmetic)
         return trial
 
-    def refine(self, trials):
-        contenders = {name: (t.call, self.libraries[name].wait) for name, t in trials.items()}
-        queues = {
-            name: int(np.clip(AIMED_SECONDS / t.seconds, 1, measuring.QUEUED_CALLS))
-            for name, t in trials.items()
-        }
-        for name, contender in contenders.items():
-            if trials[name].seconds < NO_ROUNDS_SECONDS:
-                measuring.measure(*contender, min(queues[name], 2))  # fills the allocator again
-        medians = measuring.medians(contenders, queues, ROUNDS)
-        for name in trials:
-            self.libraries[name].release_memory()
-        return {name: seconds / trials[name].count for name, seconds in medians.items()}
+    def compare_sizes(self, function, dtype, *sizes):
+        """Our times, from the same rounds: a GPU that has worked hard for a while slows down."""
+        ours, trials = self.libraries["ours"], {}
+        for n in sizes:
+            stack = Stack(function, dtype, n, 1, most := most_matrices(dtype, n))
+            trials[n], _ = grow(ours, stack, min(ours.first_count(n, None), most), most, True)
+        return refine(trials, SIZE_ROUNDS).values()

@@ -70,6 +70,11 @@ def test_cells_are_timed_alone_each_in_its_section(run):
     ]
 
 
+def test_a_size_between_is_timed_beside_the_next(run):
+    _, [case] = run("--sections", "between", "--cells", "solve:float64:2")
+    assert case["met"] == (0 < case["seconds"]["ours"] <= case["next"])
+
+
 @pytest.mark.parametrize("cell", ["norm:float32:3", "solve:int8:3", "solve:float32:0", "solve:3"])
 def test_a_cell_without_a_target_is_refused(cell):
     with pytest.raises(SystemExit):
@@ -87,9 +92,11 @@ def test_a_peer_far_behind_on_a_smaller_matrix_is_spared_the_largest(run, monkey
     ("ours", "is_repeated"), [(0.5, False), (0.8, True), (1.01, False), (1.2, True), (2, False)]
 )
 def test_slow_calls_are_repeated_if_either_side_is_just_ahead(run, monkeypatch, ours, is_repeated):
-    def enter(_, name, stack, count, case):
+    def enter(contest, name, stack, count, case):
         case["floor"] = 0
-        return linalg_contest.Trial(1, lambda: None, ours if name == "ours" else 1)
+        return linalg_contest.Trial(
+            contest.libraries[name], 1, lambda: None, ours if name == "ours" else 1
+        )
 
     monkeypatch.setattr(linalg_contest.Contest, "enter", enter)
     _, [case] = run("--cells", "solve:float64:34")

@@ -71,9 +71,10 @@ static demand elimination(const sk_small_options *o, int lane_elements)
                     .wants_lanes = rows > LANE_ROWS || overflows_lane(o, rows * p, lane_elements)};
 }
 
+/* One or two lanes have many rows, which need registers of their own. */
 static demand lu(const sk_small_options *o)
 {
-    return elimination(o, o->lanes == 1 ? LANE_ELEMENTS : LU_ELEMENTS);
+    return elimination(o, o->lanes <= 2 ? LANE_ELEMENTS : LU_ELEMENTS);
 }
 
 static demand cholesky(const sk_small_options *o)
