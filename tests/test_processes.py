@@ -158,6 +158,22 @@ def test_a_fork_while_others_search_for_cuda_never_hangs():
     """)
 
 
+def test_a_fork_does_not_wait_for_a_search_that_another_thread_holds_up():
+    """As threadpoolctl does, that thread runs Python code under the dynamic linker's lock."""
+    run_silently("""
+        import ctypes, threading, time
+        entered, forked = threading.Event(), threading.Event()
+        visit = ctypes.CFUNCTYPE(ctypes.c_int)(lambda: entered.set() or forked.wait())
+        sk.loader.installations()
+        threading.Thread(target=ctypes.CDLL(None).dl_iterate_phdr, args=(visit, None)).start()
+        entered.wait()
+        threading.Thread(target=sk.loader.installations).start()
+        time.sleep(0.2)
+        in_child(lambda: os._exit(7))
+        forked.set()
+    """)
+
+
 def test_exit_is_silent_with_live_objects_and_daemon_threads():
     run_silently("""
         stream = sk.Stream().__enter__()

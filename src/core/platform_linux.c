@@ -137,26 +137,39 @@ static int add_loaded(struct dl_phdr_info *info, size_t size, void *paths)
 /* glibc lets a child inherit the lock that dl_iterate_phdr holds, so forks must wait for ours. */
 static pthread_mutex_t listing = PTHREAD_MUTEX_INITIALIZER;
 
-static void lock_listing(void)
+static _Thread_local bool fork_holds_listing;
+
+/* Not for ever: the listing may wait for a callback that needs the forking thread's GIL. */
+static void hold_listing(void)
 {
-    pthread_mutex_lock(&listing);
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    ++deadline.tv_sec;
+    fork_holds_listing = pthread_mutex_timedlock(&listing, &deadline) == 0;
 }
 
-static void unlock_listing(void)
+static void release_listing(void)
 {
-    pthread_mutex_unlock(&listing);
+    if (fork_holds_listing) {
+        pthread_mutex_unlock(&listing);
+    }
+}
+
+static void renew_listing(void)
+{
+    pthread_mutex_init(&listing, NULL);
 }
 
 __attribute__((constructor)) static void keep_forks_from_listing(void)
 {
-    pthread_atfork(lock_listing, unlock_listing, unlock_listing);
+    pthread_atfork(hold_listing, release_listing, renew_listing);
 }
 
 void sk_shared_list_loaded(sk_strings *paths)
 {
-    lock_listing();
+    pthread_mutex_lock(&listing);
     dl_iterate_phdr(add_loaded, paths);
-    unlock_listing();
+    pthread_mutex_unlock(&listing);
 }
 
 /* glibc offers no call that reads its cache, whose entries come in the order of preference. */
