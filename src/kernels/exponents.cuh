@@ -76,8 +76,8 @@ SK_INLINE Real normalizing(Real size, bool restoring)
     return size == 0 || !is_finite(size) ? 0 : restoring ? scale.up : scale.down;
 }
 
-// For a number whose square is in range. It refines as a division does, but has no branch for the
-// ends of the range, across which the compiler could move no other work.
+// For a number whose square is in range, or a real zero or infinity. It refines as a division does,
+// but has no branch for the ends of the range, across which the compiler could move no other work.
 template <class T>
 SK_INLINE T reciprocal(T x)
 {
@@ -86,7 +86,7 @@ SK_INLINE T reciprocal(T x)
     } else {
         const T guess = rough_reciprocal(x), error = fma(-x, guess, T{1});
         const T gain = sizeof(T) == 4 ? error : fma(error, error, error);
-        return isnan(error) ? guess : fma(guess, gain, guess);
+        return isnan(error) ? guess : fma(guess, gain, guess); // 0 and infinity need no refining
     }
 }
 

@@ -37,15 +37,16 @@ SK_INLINE T &element(int row, int column)
 }
 
 // It solves for a carried side too, while the factors are in its registers.
+template <int Height>
 SK_INLINE void factorize_alone(Findings &findings)
 {
-    ExchangedRows<m, width> rows([](int i, int j) { return element(i, j); });
+    ExchangedRows<Height, width> rows([](int i, int j) { return element(i, j); });
     auto &a = rows.values;
     unrolled<p>([&](int k) {
         const int chosen = rows.choose_pivot(k);
         findings.note_pivot(k, chosen, a[k][k]);
         const Divisor<T> divisor = pivot_divisor(a[k][k]);
-        for_each<m>(k + 1, [&](int i) {
+        for_each<Height>(k + 1, [&](int i) {
             a[i][k] = divisor.ratio(a[i][k]);
             rows.eliminate(i, k, a[i][k], k + 1);
         });
@@ -56,7 +57,7 @@ SK_INLINE void factorize_alone(Findings &findings)
                      [&](X &x) { x.substitute<Triangle::upper, Diagonal::stored>(upper); },
                      sides[team()]);
     } else if constexpr (wants_factors) {
-        unrolled<m>([&](int i) {
+        unrolled<Height>([&](int i) {
             orders[team()](i) = rows.origins[i];
             unrolled<width>([&](int j) { element(rows.origins[i], j) = a[i][j]; });
         });
@@ -142,7 +143,7 @@ extern "C" __global__ void __launch_bounds__(threads, O::blocks)
     block.load(matrices, sides);
     Findings findings;
     if constexpr (alone) {
-        factorize_alone(findings);
+        factorize_alone<m>(findings);
     } else {
         factorize_together<0>(findings);
     }

@@ -4,22 +4,21 @@
 
 /* Measured on an H100 and an H200. Registers count in words of 4 bytes. */
 enum {
-    LANE_ELEMENTS = 64, /* of the matrix, in a lane's registers ... */
-    LANE_WORDS = 128,   /* ... and their size */
-    LANE_ROWS = 8,      /* each costs a comparison or two in every step */
-    /* Fewer lanes find a pivot sooner. The inverse's rows never get shorter, and would spill. */
-    LU_ELEMENTS = 128,
-    INVERSE_ELEMENTS = 112,
-    ALONE_INVERSE_WORDS = 100,
-    SHARED_ELEMENTS = 32,  /* for each lane, where the matrix stays in shared memory */
-    WARP_BYTES = 24 << 10, /* more shared memory would leave a multiprocessor too few warps */
-    BLOCK_BYTES = 8 << 10, /* a block grows until it holds this much */
+    LANE_ELEMENTS = 64,        /* of the matrix, in a lane's registers ... */
+    LANE_WORDS = 128,          /* ... and their size */
+    LANE_ROWS = 8,             /* each costs a comparison or two in every step */
+    LU_ELEMENTS = 128,         /* fewer lanes find a pivot sooner, so LU takes more ... */
+    INVERSE_ELEMENTS = 112,    /* ... and so does the inverse, whose rows never get shorter */
+    ALONE_INVERSE_WORDS = 100, /* more would spill from one lane's unrolled steps */
+    SHARED_ELEMENTS = 32,      /* for each lane, where the matrix stays in shared memory */
+    WARP_BYTES = 24 << 10,     /* more shared memory would leave a multiprocessor too few warps */
+    BLOCK_BYTES = 8 << 10,     /* a block grows until it holds this much */
     MOST_THREADS = 256,
     STAGE_STEPS = 4,
     MOST_STAGES = 8,    /* more would take long to compile */
     MOST_WORDS = 184,   /* that a lane can hold at all */
-    SPARE_WORDS = 56,   /* that a lane needs beside the matrix, for each word of a real ... */
-    LU_SPARE_WORDS = 72 /* ... but in LU no more than this */
+    SPARE_WORDS = 56,   /* that a lane needs beside the matrix, for each word of a real */
+    LU_SAVED_WORDS = 40 /* of those, by a team in double precision */
 };
 
 /* What every GPU allows on a multiprocessor. */
@@ -32,6 +31,7 @@ enum { RESIDENT_BYTES = 228 << 10, RESERVED_BYTES = 1 << 10 };
 typedef struct {
     int shared_bytes; /* no less than the kernel's Stacks declare */
     int words;        /* of a lane's registers, for matrices */
+    int saved_words;  /* of the spare ones */
     bool wants_lanes; /* more would be faster */
 } demand;
 
@@ -74,7 +74,9 @@ static demand elimination(const sk_small_options *o, int lane_elements)
 /* One or two lanes have many rows, which need registers of their own. */
 static demand lu(const sk_small_options *o)
 {
-    return elimination(o, o->lanes <= 2 ? LANE_ELEMENTS : LU_ELEMENTS);
+    demand need = elimination(o, o->lanes <= 2 ? LANE_ELEMENTS : LU_ELEMENTS);
+    need.saved_words = o->lanes > 1 && real_size(o) > 4 ? LU_SAVED_WORDS : 0;
+    return need;
 }
 
 static demand cholesky(const sk_small_options *o)
@@ -174,10 +176,7 @@ const sk_family *sk_small_shape(sk_small_options *o, bool is_small)
         o->matrices *= 2;
     }
     const int threads = o->matrices * o->lanes;
-    const int spare = SPARE_WORDS * real_size(o) / 4;
-    const int registers =
-        need.words +
-        (kernels[o->routine].demand == lu ? (int)sk_min(spare, LU_SPARE_WORDS) : spare);
+    const int registers = need.words + SPARE_WORDS * real_size(o) / 4 - need.saved_words;
     const int resident = (int)sk_min(REGISTERS / registers, RESIDENT_THREADS);
     const int64_t blocks = sk_min(
         resident / threads, RESIDENT_BYTES / (o->matrices * need.shared_bytes + RESERVED_BYTES));
