@@ -44,12 +44,6 @@ SK_INLINE void in_stages(Step step)
     });
 }
 
-// LAPACK's info after step k.
-SK_INLINE int after_pivot(int info, int k, T pivot)
-{
-    return info == 0 && is_zero(pivot) ? k + 1 : info;
-}
-
 // Partial pivoting for a lane that is alone. It exchanges the rows themselves, so with the steps
 // unrolled, the compiler knows which are finished.
 template <int Height, int Width>
@@ -156,7 +150,10 @@ struct PivotedRows : Rows<Height, Width> {
     }
 
 private:
-    using Key = Either<sizeof(Real) == 4 && Height <= 32, unsigned, unsigned long long>;
+    // A short key has 15 bits of a double, which is stable. But lu_factor shows its choices.
+    static constexpr bool is_short =
+        Height <= 32 && (sizeof(Real) == 4 || O::routine != SK_LU_FACTOR);
+    using Key = Either<is_short, unsigned, unsigned long long>;
     using Keys = PivotKeys<Key, power_of_two_from(Height)>;
 
     // Element j of the pivot's row.

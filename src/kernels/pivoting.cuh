@@ -9,16 +9,27 @@ template <class Key, unsigned Positions>
 struct PivotKeys {
     static constexpr Key mask = Positions - 1;
 
-    // The magnitude is rounded up, so that the least number still beats zero.
     template <class T>
     static SK_INLINE Key of(T x, int position)
     {
-        const RealOf<T> size = sum_of_parts(x);
-        const Key bits = static_cast<Key>(bits_of(size)) << 8 * (sizeof(Key) - sizeof size);
-        return ((bits + mask) | mask) ^ static_cast<unsigned>(position);
+        return (ranked(sum_of_parts(x)) | mask) ^ static_cast<unsigned>(position);
     }
     static SK_INLINE Key larger(Key x, Key y) { return x > y ? x : y; }
     static SK_INLINE int position(Key key) { return static_cast<int>(~key & mask); }
+
+private:
+    // The least number must still beat zero when the last bits are gone.
+    template <class Real>
+    static SK_INLINE Key ranked(Real size)
+    {
+        if constexpr (sizeof(Key) < sizeof size) { // subnormal numbers get exponents of their own
+            constexpr unsigned least_normal = 1U << 20;
+            return high_word(size) < least_normal ? high_word(size * 0x1p52)
+                                                  : high_word(size) + 52 * least_normal;
+        } else {
+            return (static_cast<Key>(bits_of(size)) << 8 * (sizeof(Key) - sizeof size)) + mask;
+        }
+    }
 };
 
 // Under a zero pivot there are only zeros, which stay as they are.

@@ -9,10 +9,12 @@ __shared__ Stack<T, n, n> matrices;
 __shared__ Stack<int, n> orders;
 
 // Column j of what is left belongs to the row that gave pivot j.
-SK_INLINE void finish_row(int row, const T (&values)[n], T pivot, const int (&origins)[n], int info)
+template <class Origin>
+SK_INLINE void finish_row(int row, const T (&values)[n], T pivot, Origin origin, int info)
 {
     const Divisor<T> divisor(info == 0 ? pivot : not_a_number<T>());
-    unrolled<n>([&](int j) { matrices[team()](row, origins[j]) = divisor.estimate(values[j]); });
+    T *line = &matrices[team()](row);
+    unrolled<n>([&](int j) { line[origin(j)] = divisor.estimate(values[j]); });
 }
 
 // These two return LAPACK's info.
@@ -22,11 +24,9 @@ SK_INLINE int invert_alone(Target a)
 {
     ExchangedRows<n, n> rows(a);
     T pivots[n];
-    int info = 0;
     unrolled<n>([&](int k) {
         rows.choose_pivot(k);
         pivots[k] = rows.values[k][k];
-        info = after_pivot(info, k, pivots[k]);
         const Divisor<T> divisor = pivot_divisor(pivots[k]);
         unrolled<n>([&](int i) {
             if (i != k) {
@@ -37,7 +37,9 @@ SK_INLINE int invert_alone(Target a)
         });
         rows.values[k][k] = convert<T>(1);
     });
-    unrolled<n>([&](int i) { finish_row(i, rows.values[i], pivots[i], rows.origins, info); });
+    const int info = first_zero<n>([&](int k) { return pivots[k]; });
+    const auto origin = [&](int j) { return rows.origins[j]; };
+    unrolled<n>([&](int i) { finish_row(i, rows.values[i], pivots[i], origin, info); });
     return info;
 }
 
@@ -51,7 +53,7 @@ SK_INLINE int invert_together(Target a)
     int info = 0;
     for_each<n>(0, [&](int k) {
         rows.choose_pivot(k);
-        info = after_pivot(info, k, rows.pivot);
+        info = info == 0 && is_zero(rows.pivot) ? k + 1 : info;
         const Divisor<T> divisor = pivot_divisor(rows.pivot);
         T factors[slots];
         unrolled<slots>([&](int slot) {
@@ -72,11 +74,9 @@ SK_INLINE int invert_together(Target a)
         }
     });
     sync_team();
-    int origins[n];
-    unrolled<n>([&](int j) { origins[j] = order(j); });
     unrolled<slots>([&](int slot) {
         if (rows.exists(slot)) {
-            finish_row(rows.positions[slot], rows.values[slot], pivots[slot], origins, info);
+            finish_row(rows.positions[slot], rows.values[slot], pivots[slot], order, info);
         }
     });
     return info;

@@ -16,19 +16,15 @@ __shared__ Stack<T, m, most(O::k, 1)> sides;
 __shared__ Stack<int, m> orders;
 __shared__ Stack<int, p> pivots;
 
-struct Findings {
-    LongProduct<T> determinant;
-    int info = 0;
+using Determinant = LongProduct<T>;
 
-    SK_INLINE void note_pivot(int k, int chosen, T pivot)
-    {
-        determinant.include(chosen == k ? pivot : negate(pivot));
-        info = wants_factors ? after_pivot(info, k, pivot) : 0;
-        if (O::routine == SK_LU_FACTOR && lane() == 0) {
-            pivots[team()](k) = chosen;
-        }
+SK_INLINE void note_pivot(int k, int chosen, T pivot, Determinant &determinant)
+{
+    determinant.include(chosen == k ? pivot : negate(pivot));
+    if (O::routine == SK_LU_FACTOR && lane() == 0) {
+        pivots[team()](k) = chosen;
     }
-};
+}
 
 // Of the columns that are eliminated.
 SK_INLINE T &element(int row, int column)
@@ -36,15 +32,15 @@ SK_INLINE T &element(int row, int column)
     return column < p ? matrices[team()](row, column) : sides[team()](row);
 }
 
-// It solves for a carried side too, while the factors are in its registers.
+// Returns LAPACK's info. It solves for a carried side too, while the factors are in its registers.
 template <int Height>
-SK_INLINE void factorize_alone(Findings &findings)
+SK_INLINE int factorize_alone(Determinant &determinant)
 {
     ExchangedRows<Height, width> rows([](int i, int j) { return element(i, j); });
     auto &a = rows.values;
     unrolled<p>([&](int k) {
         const int chosen = rows.choose_pivot(k);
-        findings.note_pivot(k, chosen, a[k][k]);
+        note_pivot(k, chosen, a[k][k], determinant);
         const Divisor<T> divisor = pivot_divisor(a[k][k]);
         for_each<Height>(k + 1, [&](int i) {
             a[i][k] = divisor.ratio(a[i][k]);
@@ -62,12 +58,13 @@ SK_INLINE void factorize_alone(Findings &findings)
             unrolled<width>([&](int j) { element(rows.origins[i], j) = a[i][j]; });
         });
     }
+    return wants_factors ? first_zero<p>([&](int k) { return a[k][k]; }) : 0;
 }
 
 // Lanes that work together take the columns from First on. A finished row costs as much as any
 // other, so once the rest would fit half of the slots, they are dealt out again.
 template <int First>
-SK_INLINE void factorize_together(Findings &findings)
+SK_INLINE int factorize_together(Determinant &determinant)
 {
     using Remainder = PivotedRows<m - First, width - First>;
     constexpr int slots = Remainder::slots, end = least(m - slots / 2 * lanes, p);
@@ -80,7 +77,7 @@ SK_INLINE void factorize_together(Findings &findings)
     sync_team();
     in_stages<end - First>([&](int k, int first) {
         const int chosen = rows.choose_pivot(k);
-        findings.note_pivot(First + k, First + chosen, rows.pivot);
+        note_pivot(First + k, First + chosen, rows.pivot, determinant);
         const Divisor<T> divisor = pivot_divisor(rows.pivot);
         T factors[slots];
         unrolled<slots>([&](int slot) {
@@ -106,7 +103,10 @@ SK_INLINE void factorize_together(Findings &findings)
         sync_team();
     }
     if constexpr (end < p) {
-        factorize_together<end>(findings);
+        return factorize_together<end>(determinant);
+    } else {
+        return wants_factors ? first_zero<p>([&](int k) { return matrices[team()](order(k), k); })
+                             : 0;
     }
 }
 
@@ -141,24 +141,25 @@ extern "C" __global__ void __launch_bounds__(threads, O::blocks)
 {
     const Block block(params);
     block.load(matrices, sides);
-    Findings findings;
+    Determinant determinant;
+    int info = 0;
     if constexpr (alone) {
-        factorize_alone<m>(findings);
+        info = factorize_alone<m>(determinant);
     } else {
-        factorize_together<0>(findings);
+        info = factorize_together<0>(determinant);
     }
-    block.report(findings.info);
+    block.report(info);
 
     if constexpr (O::routine == SK_DET) {
-        block.store_scalar(0, findings.determinant.value());
+        block.store_scalar(0, determinant.value());
     } else if constexpr (O::routine == SK_SLOGDET) {
-        block.store_scalar(0, findings.determinant.sign());
-        block.store_scalar(1, findings.determinant.logarithm());
+        block.store_scalar(0, determinant.sign());
+        block.store_scalar(1, determinant.logarithm());
     } else if constexpr (O::routine == SK_SOLVE) {
         if constexpr (!alone || !carries) {
             solve();
         }
-        spoil_if(findings.info != 0, sides);
+        spoil_if(info != 0, sides);
         __syncthreads();
         block.store<n, most(O::k, 1)>(0, sides);
     } else {

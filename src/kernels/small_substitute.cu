@@ -19,11 +19,7 @@ SK_INLINE int solve_triangular(Factor a, Target b)
     constexpr auto kind = O::unit_diagonal ? Diagonal::unit : Diagonal::stored;
     X::transform(
         b, [&](X &x) { x.substitute<part, kind>(a); }, b);
-
-    int first_zero = n;
-    share_out<n>(0, [&](int i) { first_zero = least(first_zero, is_zero(a(i, i)) ? i : n); });
-    first_zero = across_team<1>(first_zero, [](int x, int y) { return least(x, y); });
-    return kind == Diagonal::unit || first_zero == n ? 0 : first_zero + 1;
+    return kind == Diagonal::unit ? 0 : first_zero<n>([&](int i) { return a(i, i); });
 }
 
 template <class Factor, class Target>

@@ -91,3 +91,13 @@ SK_INLINE void share_out(int begin, Visit visit)
 {
     for_each<End, lanes>(begin + lane(), visit);
 }
+
+// Which of value(0) up to value(End) is the first zero, counted from 1 as in LAPACK's info; or 0.
+template <int End, class Value>
+SK_INLINE int first_zero(Value value)
+{
+    int first = End;
+    share_out<End>(0, [&](int i) { first = least(first, is_zero(value(i)) ? i : End); });
+    first = across_team<1>(first, [](int x, int y) { return least(x, y); });
+    return first == End ? 0 : first + 1;
+}

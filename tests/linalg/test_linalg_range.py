@@ -45,11 +45,28 @@ def test_equal_rows_are_exactly_singular(rng, dtype, n):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_the_least_number_is_a_pivot(dtype):
+@pytest.mark.parametrize("n", [2, 10])
+def test_the_least_number_is_a_pivot(dtype, n):
     least = np.finfo(dtype).smallest_subnormal
-    sign, logarithm = linalg.slogdet(np.array([[0, least], [least, 0]]))
+    sign, logarithm = linalg.slogdet(least * np.eye(n, dtype=dtype)[::-1])
     assert sign == -1
-    assert_allclose(logarithm, 2 * np.log(least), rtol=1e-6)
+    assert_allclose(logarithm, n * np.log(least), rtol=1e-6)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("n", [2, 10])
+def test_the_larger_of_two_subnormal_pivots_is_taken(rng, dtype, n):
+    """The other would lose the 20 bits by which they differ."""
+    limits = np.finfo(dtype)
+    a = (4 * np.eye(n)[::-1] + rng.uniform(0, 1, (50, n, n)) / n).astype(dtype)
+    a[:, :, 0] = 0
+    a[:, 0, 0], a[:, -1, 0] = 3, 2**22
+    b = (a @ rng.uniform(1, 2, (50, n, 1)) * 2**-22).astype(dtype) + a[:, :, 1:2]
+    expected = np.linalg.solve(a.astype(float), b)[:, 0]
+    a[:, :, 0] *= limits.smallest_subnormal
+    x = linalg.solve(a, np.ldexp(b, -60))[:, 0]
+    assert_allclose(np.ldexp(x, 60 + limits.minexp - limits.nmant), expected, rtol=30 * limits.eps)
 
 
 @pytest.mark.gpu

@@ -14,11 +14,11 @@ enum {
     WARP_BYTES = 24 << 10,     /* more shared memory would leave a multiprocessor too few warps */
     BLOCK_BYTES = 8 << 10,     /* a block grows until it holds this much */
     MOST_THREADS = 256,
-    STAGE_STEPS = 4,
-    MOST_STAGES = 8,    /* more would take long to compile */
-    MOST_WORDS = 184,   /* that a lane can hold at all */
-    SPARE_WORDS = 56,   /* that a lane needs beside the matrix, for each word of a real */
-    LU_SAVED_WORDS = 40 /* of those, by a team in double precision */
+    STAGE_STEPS = 2,  /* for each word of a real */
+    MOST_STAGES = 8,  /* more would take long to compile */
+    MOST_WORDS = 184, /* that a lane can hold at all */
+    SPARE_WORDS = 56, /* that a lane needs beside the matrix, for each word of a real */
+    SAVED_WORDS = 40  /* of those, by a team's elimination in double precision */
 };
 
 /* What every GPU allows on a multiprocessor. */
@@ -68,15 +68,14 @@ static demand elimination(const sk_small_options *o, int lane_elements)
     return (demand){.shared_bytes = matrix_bytes(o, o->m, o->n) + matrix_bytes(o, o->m, o->k) +
                                     vector_bytes(o, o->m, 4) + vector_bytes(o, p, 8),
                     .words = words(o, sk_max(rows * p, sk_min(sides, LANE_ELEMENTS)) + 2 * rows),
+                    .saved_words = o->lanes > 1 && real_size(o) > 4 ? SAVED_WORDS : 0,
                     .wants_lanes = rows > LANE_ROWS || overflows_lane(o, rows * p, lane_elements)};
 }
 
 /* One or two lanes have many rows, which need registers of their own. */
 static demand lu(const sk_small_options *o)
 {
-    demand need = elimination(o, o->lanes <= 2 ? LANE_ELEMENTS : LU_ELEMENTS);
-    need.saved_words = o->lanes > 1 && real_size(o) > 4 ? LU_SAVED_WORDS : 0;
-    return need;
+    return elimination(o, o->lanes <= 2 ? LANE_ELEMENTS : LU_ELEMENTS);
 }
 
 static demand cholesky(const sk_small_options *o)
@@ -97,6 +96,7 @@ static demand substitution(const sk_small_options *o)
     demand need = elimination(o, LANE_ELEMENTS);
     need.words =
         (int)sk_min(2LL * words(o, sk_ceil_div((int64_t)o->n * o->k, o->lanes)), LANE_WORDS);
+    need.saved_words = 0;
     return need;
 }
 
@@ -168,8 +168,8 @@ const sk_family *sk_small_shape(sk_small_options *o, bool is_small)
     if (!is_small && need.words > MOST_WORDS) {
         return NULL;
     }
-    o->stage =
-        o->lanes == 1 ? 1 : (int)sk_max(STAGE_STEPS, sk_ceil_div(sk_min(o->m, o->n), MOST_STAGES));
+    const int steps = STAGE_STEPS * real_size(o) / 4;
+    o->stage = o->lanes == 1 ? 1 : (int)sk_max(steps, sk_ceil_div(sk_min(o->m, o->n), MOST_STAGES));
 
     o->matrices = SK_WARP / o->lanes;
     while (o->matrices * need.shared_bytes < BLOCK_BYTES && o->matrices * o->lanes < MOST_THREADS) {
