@@ -93,6 +93,14 @@ def test_each_routine(rng, routine, name, dtype, shape, count, options):
     assert problem.explain().routine == routine
 
 
+@pytest.mark.parametrize(
+    ("n", "count", "routine"),
+    [(300, 3, "Xpotrf"), (300, 4, "potrfBatched"), (1024, 8, "potrfBatched"), (2048, 8, "Xpotrf")],
+)
+def test_cholesky_is_batched_once_that_beats_a_call_for_each(n, count, routine):
+    assert sk.explain(linalg.cholesky, np.broadcast_to(1.0, (count, n, n))).routine == routine
+
+
 @pytest.mark.parametrize("n", [33, 260])
 def test_a_singular_matrix_has_an_accurate_svd(rng, n):
     """The fast routines may give up on it, or perturb it."""

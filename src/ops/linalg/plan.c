@@ -1,5 +1,5 @@
 /* Every threshold between routes is here, but for what fits a small kernel at all (small.c). They
- * come from timings on an H100, and lie between the sizes that were timed. */
+ * come from timings on an H100 and an H200, and lie between the sizes that were timed. */
 #include "ops/linalg/plan.h"
 
 #include "kernels/bidiagonal_form.h"
@@ -18,7 +18,7 @@ static const contest lu = {1024, SK_PANEL_ROWS, SK_BY_PANELS, SK_BY_GETRF};
 static const contest triangle = {512, 4096, SK_BY_TRIANGLE_KERNEL, SK_BY_TRSM};
 static const contest trsm = {512, 4096, SK_BY_TRSM_BATCHED, SK_BY_TRSM};
 static const contest cholesky = {128, 256, SK_BY_PANELS, SK_BY_POTRF};
-static const contest potrf = {256, 4096, SK_BY_POTRF_BATCHED, SK_BY_POTRF};
+static const contest potrf = {512, 4096, SK_BY_POTRF_BATCHED, SK_BY_POTRF};
 /* Xpotrf is twice as slow in this dtype. */
 static const contest complex64_potrf = {640, 4096, SK_BY_POTRF_BATCHED, SK_BY_POTRF};
 static const contest syevj = {32, 128, SK_BY_SYEVJ_BATCHED, SK_BY_SYEVD};
@@ -37,6 +37,8 @@ enum {
      * are fewer from eigh on, where cuSOLVER would take a millisecond over each. */
     MEDIUM_MATRICES = 512,
     MEDIUM_SPECTRA = 16,
+
+    POTRF_CALLS = 4, /* on a few matrices, potrfBatched takes as long as so many of Xpotrf */
 
     FEW_SIDES = 4, /* our substitution reads the matrix again for each */
     /* trsm is quicker from the left: on a few sides from one order on, and from twice that order on
@@ -100,8 +102,12 @@ bool sk_solves_from_left(const sk_problem *problem)
 
 static sk_method choose_cholesky(const sk_problem *problem)
 {
-    const contest *vendor = problem->dtype == SK_COMPLEX64 ? &complex64_potrf : &potrf;
-    return judge(problem->n <= cholesky.largest ? &cholesky : vendor, problem);
+    if (problem->n <= cholesky.largest) {
+        return judge(&cholesky, problem);
+    }
+    return problem->dtype == SK_COMPLEX64 ? judge(&complex64_potrf, problem)
+           : problem->count < POTRF_CALLS ? SK_BY_POTRF
+                                          : judge(&potrf, problem);
 }
 
 static sk_method choose_qr(const sk_problem *problem)
