@@ -8,20 +8,21 @@
 
 /* A batched routine gives each matrix about one block, so it beats a call for each matrix only if
  * there are enough of them. Its time grows as n^3, and that of one call, which waits on each
- * column, as n. So it wins while n * n <= order * order * count, and n <= largest. */
+ * column, as n. So it wins while n * n <= order * order * count, n <= largest and
+ * count >= fewest. */
 typedef struct {
-    int64_t order, largest;
+    int64_t order, largest, fewest;
     sk_method batched, looped;
 } contest;
 
-static const contest lu = {1024, SK_PANEL_ROWS, SK_BY_PANELS, SK_BY_GETRF};
-static const contest triangle = {512, 4096, SK_BY_TRIANGLE_KERNEL, SK_BY_TRSM};
-static const contest trsm = {512, 4096, SK_BY_TRSM_BATCHED, SK_BY_TRSM};
-static const contest cholesky = {128, 256, SK_BY_PANELS, SK_BY_POTRF};
-static const contest potrf = {512, 4096, SK_BY_POTRF_BATCHED, SK_BY_POTRF};
+static const contest lu = {1024, SK_PANEL_ROWS, 2, SK_BY_PANELS, SK_BY_GETRF};
+static const contest triangle = {512, 4096, 2, SK_BY_TRIANGLE_KERNEL, SK_BY_TRSM};
+static const contest trsm = {512, 4096, 2, SK_BY_TRSM_BATCHED, SK_BY_TRSM};
+static const contest cholesky = {128, 256, 2, SK_BY_PANELS, SK_BY_POTRF};
+static const contest potrf = {512, 4096, 4, SK_BY_POTRF_BATCHED, SK_BY_POTRF};
 /* Xpotrf is twice as slow in this dtype. */
-static const contest complex64_potrf = {640, 4096, SK_BY_POTRF_BATCHED, SK_BY_POTRF};
-static const contest syevj = {32, 128, SK_BY_SYEVJ_BATCHED, SK_BY_SYEVD};
+static const contest complex64_potrf = {640, 4096, 2, SK_BY_POTRF_BATCHED, SK_BY_POTRF};
+static const contest syevj = {32, 128, 2, SK_BY_SYEVJ_BATCHED, SK_BY_SYEVD};
 
 /* QR iteration is the fastest SVD up to one order, Jacobi's method up to the next, and then the
  * polar decomposition. For each dtype: without vectors, and with them. */
@@ -37,8 +38,6 @@ enum {
      * are fewer from eigh on, where cuSOLVER would take a millisecond over each. */
     MEDIUM_MATRICES = 512,
     MEDIUM_SPECTRA = 16,
-
-    POTRF_CALLS = 4, /* on a few matrices, potrfBatched takes as long as so many of Xpotrf */
 
     FEW_SIDES = 4, /* our substitution reads the matrix again for each */
     /* trsm is quicker from the left: on a few sides from one order on, and from twice that order on
@@ -74,7 +73,7 @@ enum {
 static sk_method judge(const contest *between, const sk_problem *problem)
 {
     const int64_t n = sk_max(problem->m, problem->n);
-    const bool is_batched = problem->count > 1 && n <= between->largest &&
+    const bool is_batched = problem->count >= between->fewest && n <= between->largest &&
                             sk_ceil_div(n * n, between->order * between->order) <= problem->count;
     return is_batched ? between->batched : between->looped;
 }
@@ -102,12 +101,8 @@ bool sk_solves_from_left(const sk_problem *problem)
 
 static sk_method choose_cholesky(const sk_problem *problem)
 {
-    if (problem->n <= cholesky.largest) {
-        return judge(&cholesky, problem);
-    }
-    return problem->dtype == SK_COMPLEX64 ? judge(&complex64_potrf, problem)
-           : problem->count < POTRF_CALLS ? SK_BY_POTRF
-                                          : judge(&potrf, problem);
+    const contest *vendor = problem->dtype == SK_COMPLEX64 ? &complex64_potrf : &potrf;
+    return judge(problem->n <= cholesky.largest ? &cholesky : vendor, problem);
 }
 
 static sk_method choose_qr(const sk_problem *problem)
