@@ -214,15 +214,13 @@ class Benchmark:
         if (start := self.elapsed()) > self.arguments.seconds:
             self.untimed.append(label)
             return "- "
-        case = self.contest.run(*call_of(*cell), with_peers=name != "between")
+        next_size = next_listed(*cell)[-1] if name == "between" else None
+        case = self.contest.run(*call_of(*cell), next_size)
         case |= {"cell": label, "spent": self.elapsed() - start}
         self.cases.append(case)
         if "ours" in case["failed"] or "ours" in case["wrong"]:
             case["met"] = False
             return "WRONG " if "ours" in case["wrong"] else "FAILED "
-        if name == "between":
-            seconds = self.contest.compare_sizes(*cell, next_listed(*cell)[-1])
-            case["seconds"]["ours"], case["next"] = seconds
         text, case["met"] = SECTIONS[name].judge(case)
         return text + MARKS[case["met"]]
 

@@ -81,6 +81,14 @@ def refine(trials, rounds=ROUNDS):
     return {name: medians[name] / trial.count for name, trial in trials.items()}
 
 
+def beside(trial, function, dtype, n):
+    """Its time and that at size n, from the same rounds: a GPU that has worked hard slows down."""
+    library, most = trial.library, most_matrices(dtype, n)
+    first = min(library.first_count(n, None), most)
+    other, _ = grow(library, Stack(function, dtype, n, 1, most), first, most, True)
+    return refine({"own": trial, "other": other}, SIZE_ROUNDS).values()
+
+
 @functools.cache
 def flop_rate(dtype):
     n = linalg_work.LARGEST
@@ -127,21 +135,26 @@ class Contest:
             first = min(library.first_count(n, count), count or most_matrices(dtype, n))
             library.prepare(function, Stack(function, dtype, n, min(k, n), first).operands)
 
-    def run(self, function, dtype, n, k, count=None, with_peers=True):
-        """Without a count, each library gets as many matrices as suit it."""
+    def run(self, function, dtype, n, k, count=None, next_size=None):
+        """Without a count, each library gets as many matrices as suit it.
+
+        With a next size, our time is set beside our own at that size, and not beside the peers'.
+        """
         for call in scouting_calls(function, dtype, n, k, count):
             if call[:4] not in self.tried:
-                self.run(*call, with_peers)
+                self.run(*call)
         self.tried.add((function, dtype, n, k))
         case = {"function": function, "dtype": dtype, "n": n, "k": k, "seconds": {}}
         case |= {"wrong": [], "failed": {}, "left out": []}
+        if next_size:
+            case["next"] = np.nan
         likeness = function, min(n, LAST_TRIAL_SIZE), k > 1
         stack = functools.cache(
             lambda: Stack(function, dtype, n, k, count or most_matrices(dtype, n))
         )
         trials = {}
         for name, library in self.libraries.items():
-            if name != "ours" and (not with_peers or (name, likeness) in self.hopeless):
+            if name != "ours" and (next_size or (name, likeness) in self.hopeless):
                 case["left out"].append(name)
             elif function in library.forms:
                 try:
@@ -162,7 +175,10 @@ class Contest:
             and (name == "ours" or seconds[name] < NO_ROUNDS_BEHIND * best)
         }
         try:
-            seconds |= refine(repeated)
+            if not next_size:
+                seconds |= refine(repeated)
+            elif trials:
+                seconds["ours"], case["next"] = beside(trials["ours"], function, dtype, next_size)
         except Exception as error:
             case["failed"]["rounds"] = describe(error)
         return case | {"seconds": seconds, "counts": {name: trials[name].count for name in trials}}
@@ -184,11 +200,3 @@ class Contest:
             arithmetic = stack.flops_per_matrix() / flop_rate(stack.dtype.name)
             case["floor"] = max(traffic / self.bandwidth, arithmetic)
         return trial
-
-    def compare_sizes(self, function, dtype, *sizes):
-        """Our times, from the same rounds: a GPU that has worked hard for a while slows down."""
-        ours, trials = self.libraries["ours"], {}
-        for n in sizes:
-            stack = Stack(function, dtype, n, 1, most := most_matrices(dtype, n))
-            trials[n], _ = grow(ours, stack, min(ours.first_count(n, None), most), most, True)
-        return refine(trials, SIZE_ROUNDS).values()
