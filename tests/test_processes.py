@@ -158,6 +158,26 @@ def test_a_fork_while_others_search_for_cuda_never_hangs():
     """)
 
 
+@pytest.mark.standin
+def test_a_fork_while_the_driver_is_opened_leaves_the_child_a_sound_linker():
+    run_silently("""
+        import time
+        def work_or_refuse():
+            try:
+                multiply()
+            except sk.CudaError as error:
+                assert "spawn" in str(error)
+            os._exit(7)
+        def fork_after(seconds):
+            threading.Thread(target=sk.Device.count).start()
+            time.sleep(seconds)
+            in_child(work_or_refuse)
+            os._exit(7)
+        for microseconds in range(0, 1200, 6):
+            in_child(lambda: fork_after(microseconds / 1e6))
+    """)
+
+
 def test_a_fork_does_not_wait_for_a_search_that_another_thread_holds_up():
     """As threadpoolctl does, that thread runs Python code under the dynamic linker's lock."""
     run_silently("""

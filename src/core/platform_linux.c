@@ -113,9 +113,43 @@ const char *sk_environment(const char *name)
     return value && *value ? value : NULL;
 }
 
+/* glibc lets a child inherit a half-opened library, or the lock that dl_iterate_phdr holds. So
+ * forks must wait for our calls of both. */
+static pthread_mutex_t linking = PTHREAD_MUTEX_INITIALIZER;
+
+static _Thread_local bool fork_holds_linking;
+
+/* Not for ever: the linker may wait for a callback that needs the forking thread's GIL. */
+static void hold_linking(void)
+{
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    ++deadline.tv_sec;
+    fork_holds_linking = pthread_mutex_timedlock(&linking, &deadline) == 0;
+}
+
+static void release_linking(void)
+{
+    if (fork_holds_linking) {
+        pthread_mutex_unlock(&linking);
+    }
+}
+
+static void renew_linking(void)
+{
+    pthread_mutex_init(&linking, NULL);
+}
+
+__attribute__((constructor)) static void keep_forks_from_linking(void)
+{
+    pthread_atfork(hold_linking, release_linking, renew_linking);
+}
+
 void *sk_shared_open(const char *path)
 {
+    pthread_mutex_lock(&linking);
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    pthread_mutex_unlock(&linking);
     if (!library) {
         sk_set_message("%s", dlerror());
     }
@@ -134,42 +168,11 @@ static int add_loaded(struct dl_phdr_info *info, size_t size, void *paths)
     return 0;
 }
 
-/* glibc lets a child inherit the lock that dl_iterate_phdr holds, so forks must wait for ours. */
-static pthread_mutex_t listing = PTHREAD_MUTEX_INITIALIZER;
-
-static _Thread_local bool fork_holds_listing;
-
-/* Not for ever: the listing may wait for a callback that needs the forking thread's GIL. */
-static void hold_listing(void)
-{
-    struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    ++deadline.tv_sec;
-    fork_holds_listing = pthread_mutex_timedlock(&listing, &deadline) == 0;
-}
-
-static void release_listing(void)
-{
-    if (fork_holds_listing) {
-        pthread_mutex_unlock(&listing);
-    }
-}
-
-static void renew_listing(void)
-{
-    pthread_mutex_init(&listing, NULL);
-}
-
-__attribute__((constructor)) static void keep_forks_from_listing(void)
-{
-    pthread_atfork(hold_listing, release_listing, renew_listing);
-}
-
 void sk_shared_list_loaded(sk_strings *paths)
 {
-    pthread_mutex_lock(&listing);
+    pthread_mutex_lock(&linking);
     dl_iterate_phdr(add_loaded, paths);
-    pthread_mutex_unlock(&listing);
+    pthread_mutex_unlock(&linking);
 }
 
 /* glibc offers no call that reads its cache, whose entries come in the order of preference. */
