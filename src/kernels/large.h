@@ -110,6 +110,10 @@ typedef struct {
 
 enum { SK_PANEL_THREADS = 512, SK_PANEL_ROWS = 4 * SK_PANEL_THREADS };
 
+/* LU's products wait for this many columns. A shallower one is bound by memory, and a deeper one
+ * leaves too much to the panels. */
+enum { SK_PRODUCT_DEPTH = 32 };
+
 /* The columns of a panel: as many as a thread's registers hold, up to a line of the cache. */
 #define SK_PANEL_WIDTH(element_size, held) (((held) > 2 ? 64 : 128) / (element_size))
 
@@ -118,6 +122,7 @@ typedef struct {
     int *pivots;    /* from 1 */
     int rows, columns;
     int first, steps; /* the panel's columns */
+    int pending;      /* for LU: the columns before it that no product has applied yet */
 } sk_panel_params;
 
 /* ---- triangle.cu: x = lower^-1 x. Negative strides make an upper triangle a lower one. A block

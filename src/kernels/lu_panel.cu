@@ -1,5 +1,6 @@
 // One panel of a blocked LU, with a block for each matrix: it factorizes the panel, exchanges the
-// rows of the whole matrix, and solves for the rows of U to the right. A product does the rest.
+// rows of the whole matrix, and solves for the rows of U to the right. A product does the rest,
+// for several panels at once, so what this one reads may still lack the terms of those before it.
 //
 // A thread holds `slots` rows of the panel in registers, which slide left as in elimination.cuh.
 #include "large.h"
@@ -16,16 +17,46 @@ constexpr int width = SK_PANEL_WIDTH(sizeof(Value), slots);
 __shared__ Key warp_keys[SK_WARP];
 alignas(SK_CHUNK_BYTES) __shared__ Value pivot_row[width];
 alignas(SK_CHUNK_BYTES) __shared__ Value multipliers[width][width]; // from under L's diagonal
+// For each pending step: U's row above the panel, and later L's column beside the pivots' rows.
+alignas(SK_CHUNK_BYTES) __shared__ Value pending_factors[SK_PRODUCT_DEPTH][width];
 __shared__ int sources[width];      // the row that moves to each of the first positions
 __shared__ int destinations[width]; // the position to which each of the first rows moves
 
-// From the panel's corner on: negative columns are those to its left.
+// From the panel's corner on: negative rows are those above it, and negative columns to its left.
 struct Remainder {
     Value *corner;
-    int pitch, rows, steps;
+    int pitch, rows, steps, pending;
 
     SK_INLINE Value &operator()(int row, int column) const { return corner[row * pitch + column]; }
 };
+
+// `factor` takes a step, counted from the corner, and a place in the panel. A barrier must follow.
+template <class Factor>
+SK_INLINE void share_pending(const Remainder &a, Factor factor)
+{
+#pragma unroll 2
+    for (unsigned index = threadIdx.x; index < a.pending * width; index += blockDim.x) {
+        const int step = static_cast<int>(index / width), i = static_cast<int>(index % width);
+        pending_factors[step][i] = i < a.steps ? factor(step - a.pending, i) : Value{};
+    }
+}
+
+// Subtracts the pending terms from a row or a column, whose own factors lie `stride` apart.
+SK_INLINE void catch_up(Value (&values)[width], const Value *own, int stride, int pending)
+{
+    constexpr int together = 4; // loads in flight
+    static_assert(width % together == 0, "only whole panels are pending");
+#pragma unroll 1
+    for (int first = 0; first < pending; first += together) {
+        Value weights[together];
+        unrolled<together>([&](int k) { weights[k] = negate(own[(first + k) * stride]); });
+        unrolled<together>([&](int k) {
+            unrolled<width>([&](int i) {
+                values[i] = multiply_add(pending_factors[first + k][i], weights[k], values[i]);
+            });
+        });
+    }
+}
 
 SK_INLINE Key largest_in_warp(Key key)
 {
@@ -86,6 +117,13 @@ SK_INLINE void factorize(const Remainder &a, int *pivots, int base)
     Row rows[slots];
     unrolled<slots>(
         [&](int i) { rows[i].load(a, static_cast<int>(i * blockDim.x + threadIdx.x)); });
+    share_pending(a, [&](int step, int column) { return a(step, column); });
+    __syncthreads();
+    unrolled<slots>([&](int i) {
+        if (rows[i].position >= 0) {
+            catch_up(rows[i].values, &a(rows[i].origin, -a.pending), 1, a.pending);
+        }
+    });
 #pragma unroll 1
     for (int k = 0; k < a.steps; ++k) {
         Key best = 0;
@@ -127,6 +165,9 @@ SK_INLINE void finish_column(const Remainder &a, int column)
             }
         });
     }
+    if (column >= a.steps) {
+        catch_up(top, &a(-a.pending, column), a.pitch, a.pending);
+    }
 #pragma unroll 1
     for (int k = 0; k < a.steps; ++k) {
         a(k, column) = top[0];
@@ -140,7 +181,7 @@ extern "C" __global__ void __launch_bounds__(SK_PANEL_THREADS, 1) lu_panel(const
 {
     Value *matrix = static_cast<Value *>(p.matrices) + 1LL * blockIdx.x * p.rows * p.columns;
     const Remainder a = {matrix + 1LL * p.first * (p.columns + 1), p.columns, p.rows - p.first,
-                         p.steps};
+                         p.steps, p.pending};
     const int diagonal = p.rows < p.columns ? p.rows : p.columns;
     factorize(a, p.pivots + 1LL * blockIdx.x * diagonal + p.first, p.first + 1);
 
@@ -151,6 +192,7 @@ extern "C" __global__ void __launch_bounds__(SK_PANEL_THREADS, 1) lu_panel(const
         multipliers[k][(i - k - 1) & (width - 1)] =
             k < i && i < a.steps ? a(sources[i], k) : Value{};
     }
+    share_pending(a, [&](int step, int row) { return a(sources[row], step); });
 #pragma unroll 1
     for (int start = 0; start < p.columns; start += threads) {
         __syncthreads(); // were it before the loop, all of `sources` would be kept in registers

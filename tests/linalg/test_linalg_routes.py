@@ -19,7 +19,7 @@ LARGE = [
     ("panels", "slogdet", C, 33, 9, {}),
     ("panels", "lu_factor", C, (70, 40), 3, {}),
     ("panels", "lu_factor", C, (40, 200), 3, {}),
-    ("panels", "lu_factor", C, (1100, 40), 3, {}),  # four rows for each thread
+    ("panels", "lu_factor", C, (1030, 70), 3, {}),  # four rows for each thread, and then two
     ("panels", "lu_factor", C, (540, 40), 3, {}),  # two, and then one
     ("panels", "cholesky", C, 70, 9, {}),
     ("panels", "cholesky", C, 33, 9, {"upper": True}),

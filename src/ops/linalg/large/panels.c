@@ -70,9 +70,13 @@ sk_status sk_lu_by_panels(sk_piece *piece, const sk_view *matrices, const sk_vie
     for (; p.first < sk_min(p.rows, p.columns); p.first += p.steps) {
         SK_TRY(factor_panel(piece, &sk_lu_panel_family, &p));
         const int next = p.first + p.steps;
-        SK_TRY(subtract_product(piece, matrices, (corner){next, next}, p.rows - next,
-                                p.columns - next, p.steps, (corner){next, p.first},
-                                (corner){p.first, next}, CUBLAS_OP_N));
+        p.pending += p.steps;
+        if (p.pending >= SK_PRODUCT_DEPTH) {
+            SK_TRY(subtract_product(piece, matrices, (corner){next, next}, p.rows - next,
+                                    p.columns - next, p.pending, (corner){next, next - p.pending},
+                                    (corner){next - p.pending, next}, CUBLAS_OP_N));
+            p.pending = 0;
+        }
     }
     return SK_OK;
 }
