@@ -94,11 +94,19 @@ def test_each_routine(rng, routine, name, dtype, shape, count, options):
 
 
 @pytest.mark.parametrize(
-    ("n", "count", "routine"),
-    [(300, 3, "Xpotrf"), (300, 4, "potrfBatched"), (1024, 8, "potrfBatched"), (2048, 8, "Xpotrf")],
+    ("dtype", "n", "count", "routine"),
+    [
+        ("float64", 300, 2, "Xpotrf"),
+        ("float64", 300, 3, "potrfBatched"),
+        ("complex64", 300, 2, "potrfBatched"),
+        ("float64", 2048, 6, "Xpotrf"),
+        ("float64", 2048, 8, "potrfBatched"),
+        ("complex128", 3072, 100, "Xpotrf"),  # a piece holds too few
+    ],
 )
-def test_cholesky_is_batched_once_that_beats_a_call_for_each(n, count, routine):
-    assert sk.explain(linalg.cholesky, np.broadcast_to(1.0, (count, n, n))).routine == routine
+def test_cholesky_is_batched_once_that_beats_a_call_for_each(dtype, n, count, routine):
+    a = np.broadcast_to(np.ones((), dtype), (count, n, n))
+    assert sk.explain(linalg.cholesky, a).routine == routine
 
 
 @pytest.mark.parametrize("n", [33, 260])

@@ -8,21 +8,25 @@
 
 /* A batched routine gives each matrix about one block, so it beats a call for each matrix only if
  * there are enough of them. Its time grows as n^3, and that of one call, which waits on each
- * column, as n. So it wins while n * n <= order * order * count, n <= largest and
- * count >= fewest. */
+ * column, as n. So it wins while n * n <= order * order * count, and n <= largest. */
 typedef struct {
-    int64_t order, largest, fewest;
+    int64_t order, largest;
     sk_method batched, looped;
 } contest;
 
-static const contest lu = {1024, SK_PANEL_ROWS, 2, SK_BY_PANELS, SK_BY_GETRF};
-static const contest triangle = {512, 4096, 2, SK_BY_TRIANGLE_KERNEL, SK_BY_TRSM};
-static const contest trsm = {512, 4096, 2, SK_BY_TRSM_BATCHED, SK_BY_TRSM};
-static const contest cholesky = {128, 256, 2, SK_BY_PANELS, SK_BY_POTRF};
-static const contest potrf = {512, 4096, 4, SK_BY_POTRF_BATCHED, SK_BY_POTRF};
-/* Xpotrf is twice as slow in this dtype. */
-static const contest complex64_potrf = {640, 4096, 2, SK_BY_POTRF_BATCHED, SK_BY_POTRF};
-static const contest syevj = {32, 128, 2, SK_BY_SYEVJ_BATCHED, SK_BY_SYEVD};
+static const contest lu = {1024, SK_PANEL_ROWS, SK_BY_PANELS, SK_BY_GETRF};
+static const contest triangle = {512, 4096, SK_BY_TRIANGLE_KERNEL, SK_BY_TRSM};
+static const contest trsm = {512, 4096, SK_BY_TRSM_BATCHED, SK_BY_TRSM};
+static const contest cholesky = {128, 256, SK_BY_PANELS, SK_BY_POTRF};
+static const contest syevj = {32, 128, SK_BY_SYEVJ_BATCHED, SK_BY_SYEVD};
+
+/* potrfBatched takes as long as calls + (n / order)^2 calls of Xpotrf. */
+static const struct {
+    double calls, order;
+} potrf_costs[SK_DTYPE_COUNT] = {[SK_FLOAT32] = {2.8, 950},
+                                 [SK_FLOAT64] = {2.3, 980},
+                                 [SK_COMPLEX64] = {1.45, 1350},
+                                 [SK_COMPLEX128] = {2.4, 730}};
 
 /* QR iteration is the fastest SVD up to one order, Jacobi's method up to the next, and then the
  * polar decomposition. For each dtype: without vectors, and with them. */
@@ -70,10 +74,38 @@ enum {
     SVD_COPIES = 5 /* of a matrix, in that workspace */
 };
 
+sk_method sk_main_method(const sk_linalg_plan *plan)
+{
+    return plan->factor ? plan->factor : plan->qr ? plan->qr : plan->solve;
+}
+
+static bool is_looped(const sk_linalg_plan *plan)
+{
+    return sk_main_method(plan) >= SK_BY_GETRF;
+}
+
+static int64_t choose_piece(const sk_problem *problem, const sk_linalg_plan *plan)
+{
+    const bool has_svd =
+        problem->routine == SK_SVD || problem->routine == SK_PINV || problem->routine == SK_LSTSQ;
+    const double longer = (double)sk_max(problem->m, problem->n);
+    const int copies = (has_svd && plan->factor != SK_BY_BIDIAGONAL_FORM ? SVD_COPIES : 2) +
+                       (plan->fallback ? SVD_COPIES : 0);
+    const double elements = copies * (double)problem->m * (double)problem->n +
+                            (problem->options.full ? longer * longer : 0) +
+                            2 * longer * (double)problem->k + 1;
+    const double per_mib = 0x1p20 / (elements * sk_dtypes[problem->dtype].size);
+    const int64_t busy =
+        is_looped(plan) ? 1 : sk_min(BUSY_MATRICES, (int64_t)(LARGEST_PIECE_MIB * per_mib));
+    const int64_t most = sk_min(sk_max((int64_t)(PIECE_MIB * per_mib), busy), PIECE_MATRICES);
+    /* Even pieces, so that the last is not left with too few. */
+    return sk_ceil_div(problem->count, sk_ceil_div(problem->count, sk_max(most, 1)));
+}
+
 static sk_method judge(const contest *between, const sk_problem *problem)
 {
     const int64_t n = sk_max(problem->m, problem->n);
-    const bool is_batched = problem->count >= between->fewest && n <= between->largest &&
+    const bool is_batched = problem->count > 1 && n <= between->largest &&
                             sk_ceil_div(n * n, between->order * between->order) <= problem->count;
     return is_batched ? between->batched : between->looped;
 }
@@ -101,8 +133,14 @@ bool sk_solves_from_left(const sk_problem *problem)
 
 static sk_method choose_cholesky(const sk_problem *problem)
 {
-    const contest *vendor = problem->dtype == SK_COMPLEX64 ? &complex64_potrf : &potrf;
-    return judge(problem->n <= cholesky.largest ? &cholesky : vendor, problem);
+    if (judge(&cholesky, problem) == SK_BY_PANELS) {
+        return SK_BY_PANELS;
+    }
+    const double ratio = (double)problem->n / potrf_costs[problem->dtype].order;
+    const sk_linalg_plan batched = {.factor = SK_BY_POTRF_BATCHED};
+    const double together = (double)choose_piece(problem, &batched);
+    return together > potrf_costs[problem->dtype].calls + ratio * ratio ? SK_BY_POTRF_BATCHED
+                                                                        : SK_BY_POTRF;
 }
 
 static sk_method choose_qr(const sk_problem *problem)
@@ -229,29 +267,6 @@ static void choose_steps(const sk_problem *problem, bool has_syev_batched, sk_li
     }
 }
 
-sk_method sk_main_method(const sk_linalg_plan *plan)
-{
-    return plan->factor ? plan->factor : plan->qr ? plan->qr : plan->solve;
-}
-
-static int64_t choose_piece(const sk_problem *problem, const sk_linalg_plan *plan, bool is_looped)
-{
-    const bool has_svd =
-        problem->routine == SK_SVD || problem->routine == SK_PINV || problem->routine == SK_LSTSQ;
-    const double longer = (double)sk_max(problem->m, problem->n);
-    const int copies = (has_svd && plan->factor != SK_BY_BIDIAGONAL_FORM ? SVD_COPIES : 2) +
-                       (plan->fallback ? SVD_COPIES : 0);
-    const double elements = copies * (double)problem->m * (double)problem->n +
-                            (problem->options.full ? longer * longer : 0) +
-                            2 * longer * (double)problem->k + 1;
-    const double per_mib = 0x1p20 / (elements * sk_dtypes[problem->dtype].size);
-    const int64_t busy =
-        is_looped ? 1 : sk_min(BUSY_MATRICES, (int64_t)(LARGEST_PIECE_MIB * per_mib));
-    const int64_t most = sk_min(sk_max((int64_t)(PIECE_MIB * per_mib), busy), PIECE_MATRICES);
-    /* Even pieces, so that the last is not left with too few. */
-    return sk_ceil_div(problem->count, sk_ceil_div(problem->count, sk_max(most, 1)));
-}
-
 void sk_linalg_make_plan(const sk_problem *problem, bool has_syev_batched, sk_linalg_plan *plan)
 {
     *plan = (sk_linalg_plan){.reason = "the result is empty"};
@@ -269,12 +284,11 @@ void sk_linalg_make_plan(const sk_problem *problem, bool has_syev_batched, sk_li
     } else {
         plan->factor = SK_BY_FILLING;
     }
-    const bool is_looped = sk_main_method(plan) >= SK_BY_GETRF;
-    plan->piece_matrices = choose_piece(problem, plan, is_looped);
+    plan->piece_matrices = choose_piece(problem, plan);
     if (plan->factor == SK_BY_BIDIAGONAL_FORM) {
         plan->blocks = choose_form_blocks(problem, plan->piece_matrices);
     }
-    plan->reason = !has_elements ? "the matrices are empty"
-                   : is_looped   ? "no batched routine suits, so each matrix gets the whole GPU"
-                                 : "the problem is too large for one small kernel";
+    plan->reason = !has_elements     ? "the matrices are empty"
+                   : is_looped(plan) ? "no batched routine suits, so each matrix gets the whole GPU"
+                                     : "the problem is too large for one small kernel";
 }
