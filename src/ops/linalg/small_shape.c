@@ -12,7 +12,7 @@ enum {
     ALONE_INVERSE_WORDS = 100, /* more would spill from one lane's unrolled steps */
     SHARED_ELEMENTS = 32,      /* for each lane, where the matrix stays in shared memory */
     WARP_BYTES = 24 << 10,     /* more shared memory would leave a multiprocessor too few warps */
-    BLOCK_BYTES = 8 << 10,     /* a block grows until it holds this much */
+    BLOCK_BYTES = 8 << 10,     /* a block grows until it holds this much, or half in two warps */
     MOST_THREADS = 256,
     STAGE_STEPS = 2,  /* for each word of a real */
     MOST_STAGES = 8,  /* more would take long to compile */
@@ -152,6 +152,11 @@ static const struct {
     [SK_LSTSQ] = {&sk_small_svd_family, jacobi},
 };
 
+static bool fills_block(int threads, int bytes)
+{
+    return threads >= MOST_THREADS || bytes >= (threads > SK_WARP ? BLOCK_BYTES / 2 : BLOCK_BYTES);
+}
+
 const sk_family *sk_small_shape(sk_small_options *o, bool is_small)
 {
     if (!kernels[o->routine].family) {
@@ -172,7 +177,7 @@ const sk_family *sk_small_shape(sk_small_options *o, bool is_small)
     o->stage = o->lanes == 1 ? 1 : (int)sk_max(steps, sk_ceil_div(sk_min(o->m, o->n), MOST_STAGES));
 
     o->matrices = SK_WARP / o->lanes;
-    while (o->matrices * need.shared_bytes < BLOCK_BYTES && o->matrices * o->lanes < MOST_THREADS) {
+    while (!fills_block(o->matrices * o->lanes, o->matrices * need.shared_bytes)) {
         o->matrices *= 2;
     }
     const int threads = o->matrices * o->lanes;
