@@ -16,6 +16,8 @@ The whole run takes minutes. --cells times only those named, and a run ends by n
 
     bench_linalg.py --cells cholesky:complex64:1024 lstsq,pinv:float32,float64:8,16,32
 
+--rounds gives that many to calls of any length. eig needs them, since it works partly on the host.
+
 Exits with 1 if a result of ours is wrong or a call of ours fails. It needs a GPU.
 """
 
@@ -180,7 +182,7 @@ def next_listed(function, dtype, n):
 class Benchmark:
     def __init__(self, arguments):
         self.arguments, self.start = arguments, time.perf_counter()
-        self.contest = Contest()
+        self.contest = Contest(arguments.rounds)
         self.cases, self.untimed = [], []
 
     def elapsed(self):
@@ -322,6 +324,7 @@ def parse_arguments(words=None):
     parser.add_argument("--cells", nargs="+", type=parse_cells, default=[], metavar="NAME:DTYPE:N")
     parser.add_argument("--peers", nargs="*", choices=installed, default=installed)
     parser.add_argument("--no-peers", dest="peers", action="store_const", const=[])
+    parser.add_argument("--rounds", type=int, choices=range(1, 100), metavar="N")
     parser.add_argument("--json", type=Path, help="also write every time to this file")
     parser.add_argument("--seconds", type=float, default=math.inf, help="start no case after this")
     arguments = parser.parse_args(words)

@@ -65,7 +65,7 @@ def grow(library, stack, count, most, is_warm):
     return trial, outputs
 
 
-def refine(trials, rounds=ROUNDS):
+def refine(trials, rounds):
     """Seconds for each matrix, from interleaved rounds."""
     contenders = {name: (t.call, t.library.wait) for name, t in trials.items()}
     queues = {
@@ -115,7 +115,9 @@ def scouting_calls(function, dtype, n, k, count):
 
 
 class Contest:
-    def __init__(self):
+    def __init__(self, rounds=None):
+        """With a number of rounds, even the slowest calls get them."""
+        self.rounds = rounds
         self.bandwidth = measuring.copy_bandwidth(2 * linalg_work.POOL_BYTES)
         self.libraries = {"ours": Ours()}
         self.hopeless, self.tried, self.warm = set(), set(), set()
@@ -167,7 +169,8 @@ class Contest:
         best = min((seconds[name] for name in seconds if name != "ours"), default=np.inf)
         bar = FAR_BEHIND * best
         self.hopeless |= {(name, likeness) for name in seconds if seconds[name] > bar}
-        slowest = np.inf if is_in_doubt(seconds.get("ours", 1), best) else NO_ROUNDS_SECONDS
+        repeats_all = self.rounds or is_in_doubt(seconds.get("ours", 1), best)
+        slowest = np.inf if repeats_all else NO_ROUNDS_SECONDS
         repeated = {
             name: trial
             for name, trial in trials.items()
@@ -176,7 +179,7 @@ class Contest:
         }
         try:
             if not next_size:
-                seconds |= refine(repeated)
+                seconds |= refine(repeated, self.rounds or ROUNDS)
             elif trials:
                 seconds["ours"], case["next"] = beside(trials["ours"], function, dtype, next_size)
         except Exception as error:

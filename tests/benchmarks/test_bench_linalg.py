@@ -91,7 +91,7 @@ def test_a_peer_far_behind_on_a_smaller_matrix_is_spared_the_largest(run, monkey
 @pytest.mark.parametrize(
     ("ours", "is_repeated"), [(0.5, False), (0.8, True), (1.01, False), (1.2, True), (2, False)]
 )
-def test_slow_calls_are_repeated_if_either_side_is_just_ahead(run, monkeypatch, ours, is_repeated):
+def test_slow_calls_are_repeated_on_request_or_in_doubt(run, monkeypatch, ours, is_repeated):
     def enter(contest, name, stack, count, case):
         case["floor"] = 0
         return linalg_contest.Trial(
@@ -101,6 +101,8 @@ def test_slow_calls_are_repeated_if_either_side_is_just_ahead(run, monkeypatch, 
     monkeypatch.setattr(linalg_contest.Contest, "enter", enter)
     _, [case] = run("--cells", "solve:float64:34")
     assert (case["seconds"]["ours"] != ours) == is_repeated
+    _, [case] = run("--cells", "solve:float64:34", "--rounds", "2")
+    assert case["seconds"]["ours"] != ours
 
 
 def test_our_own_failure_fails_the_run(run, monkeypatch, capsys):
