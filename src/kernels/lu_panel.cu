@@ -41,15 +41,16 @@ SK_INLINE void share_pending(const Remainder &a, Factor factor)
     }
 }
 
-// Subtracts the pending terms from a row or a column, whose own factors lie `stride` apart.
-SK_INLINE void catch_up(Value (&values)[width], const Value *own, int stride, int pending)
+// Subtracts the pending terms from a row or a column, whose own factor in a step is `own`'s.
+template <class Own>
+SK_INLINE void catch_up(Value (&values)[width], int pending, Own own)
 {
     constexpr int together = 4; // loads in flight
     static_assert(width % together == 0, "only whole panels are pending");
 #pragma unroll 1
     for (int first = 0; first < pending; first += together) {
         Value weights[together];
-        unrolled<together>([&](int k) { weights[k] = negate(own[(first + k) * stride]); });
+        unrolled<together>([&](int k) { weights[k] = negate(own(first + k - pending)); });
         unrolled<together>([&](int k) {
             unrolled<width>([&](int i) {
                 values[i] = multiply_add(pending_factors[first + k][i], weights[k], values[i]);
@@ -121,7 +122,7 @@ SK_INLINE void factorize(const Remainder &a, int *pivots, int base)
     __syncthreads();
     unrolled<slots>([&](int i) {
         if (rows[i].position >= 0) {
-            catch_up(rows[i].values, &a(rows[i].origin, -a.pending), 1, a.pending);
+            catch_up(rows[i].values, a.pending, [&](int step) { return a(rows[i].origin, step); });
         }
     });
 #pragma unroll 1
@@ -166,7 +167,7 @@ SK_INLINE void finish_column(const Remainder &a, int column)
         });
     }
     if (column >= a.steps) {
-        catch_up(top, &a(-a.pending, column), a.pitch, a.pending);
+        catch_up(top, a.pending, [&](int step) { return a(step, column); });
     }
 #pragma unroll 1
     for (int k = 0; k < a.steps; ++k) {

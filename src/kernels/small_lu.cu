@@ -33,6 +33,7 @@ SK_INLINE T &element(int row, int column)
 }
 
 // Returns LAPACK's info. It solves for a carried side too, while the factors are in its registers.
+// It is a template so that it is not compiled for a team.
 template <int Height>
 SK_INLINE int factorize_alone(Determinant &determinant)
 {
