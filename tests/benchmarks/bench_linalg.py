@@ -6,8 +6,9 @@ the compulsory bytes. Data are random, calls are queued, and samples of the resu
 Times are for each matrix. The peers are up to 1000 times slower and some fail on long stacks, so
 up to n = 32 each library's stack grows until a call takes 10 to 40 ms, fails, or holds 1 GiB.
 Larger matrices come in the same numbers for all that are quick. A figure is the median of three
-interleaved rounds. It is of one call for a peer that takes 1.5 times as long as the best, and for
-calls over 50 ms, unless those put us 5 to 50% ahead of the best peer or behind it.
+interleaved rounds, or of nine for a size between those listed. It is of one call for a peer that
+takes 1.5 times as long as the best, and for calls over 50 ms, unless those put us 5 to 50% ahead of
+the best peer or behind it.
 
 A peer that fails is listed at the end. One that takes twice as long as another is left out of the
 same case in other dtypes, and of any n above 1024 if it did so at 1024.

@@ -81,12 +81,12 @@ def refine(trials, rounds):
     return {name: medians[name] / trial.count for name, trial in trials.items()}
 
 
-def beside(trial, function, dtype, n):
+def beside(trial, function, dtype, n, rounds):
     """Its time and that at size n, from the same rounds: a GPU that has worked hard slows down."""
     library, most = trial.library, most_matrices(dtype, n)
     first = min(library.first_count(n, None), most)
     other, _ = grow(library, Stack(function, dtype, n, 1, most), first, most, True)
-    return refine({"own": trial, "other": other}, SIZE_ROUNDS).values()
+    return refine({"own": trial, "other": other}, rounds).values()
 
 
 @functools.cache
@@ -181,9 +181,11 @@ class Contest:
             if not next_size:
                 seconds |= refine(repeated, self.rounds or ROUNDS)
             elif trials:
-                seconds["ours"], case["next"] = beside(trials["ours"], function, dtype, next_size)
+                seconds["ours"], case["next"] = beside(
+                    trials["ours"], function, dtype, next_size, self.rounds or SIZE_ROUNDS
+                )
         except Exception as error:
-            case["failed"]["rounds"] = describe(error)
+            case["failed"]["ours" if next_size else "rounds"] = describe(error)
         return case | {"seconds": seconds, "counts": {name: trials[name].count for name in trials}}
 
     def enter(self, name, stack, count, case):

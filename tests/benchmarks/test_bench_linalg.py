@@ -72,7 +72,15 @@ def test_cells_are_timed_alone_each_in_its_section(run):
 
 def test_a_size_between_is_timed_beside_the_next(run):
     _, [case] = run("--sections", "between", "--cells", "solve:float64:2")
+    assert case["next"] > 0
     assert case["met"] == (0 < case["seconds"]["ours"] <= case["next"])
+
+
+def test_our_failure_at_the_next_size_fails_the_run(run, monkeypatch):
+    monkeypatch.setattr(linalg_contest, "beside", failing)
+    has_trouble, [case] = run("--sections", "between", "--cells", "solve:float64:2")
+    assert has_trouble
+    assert case["failed"] == {"ours": "RuntimeError: no luck"}
 
 
 @pytest.mark.parametrize("cell", ["norm:float32:3", "solve:int8:3", "solve:float32:0", "solve:3"])
