@@ -45,7 +45,7 @@ SK_INLINE void share_pending(const Remainder &a, Factor factor)
 template <class Own>
 SK_INLINE void catch_up(Value (&values)[width], int pending, Own own)
 {
-    constexpr int together = 4; // loads in flight
+    constexpr int together = slots > 1 ? 2 : 4; // loads in flight; more would spill
     static_assert(width % together == 0, "only whole panels are pending");
 #pragma unroll 1
     for (int first = 0; first < pending; first += together) {
