@@ -29,6 +29,12 @@ def keep_busy(*actions):
 
 def multiply():
     assert sk.matmul(np.ones(3), np.ones(3)) == 3
+
+def multiply_or_refuse():
+    try:
+        multiply()
+    except sk.CudaError as error:
+        assert "spawn" in str(error)
 """
 
 
@@ -57,14 +63,9 @@ def test_a_count_follows_the_driver_where_python_cannot_be_started():
 @pytest.mark.standin
 def test_a_fork_during_the_first_use_never_hangs():
     run_silently("""
-        def work_or_refuse():
-            try:
-                multiply()
-            except sk.CudaError as error:
-                assert "spawn" in str(error)
         (first := threading.Thread(target=multiply)).start()
         for _ in range(5):
-            in_child(work_or_refuse)
+            in_child(multiply_or_refuse)
         first.join()
     """)
 
@@ -162,16 +163,13 @@ def test_a_fork_while_others_search_for_cuda_never_hangs():
 def test_a_fork_while_the_driver_is_opened_leaves_the_child_a_sound_linker():
     run_silently("""
         import time
-        def work_or_refuse():
-            try:
-                multiply()
-            except sk.CudaError as error:
-                assert "spawn" in str(error)
+        def work_and_leave():
+            multiply_or_refuse()
             os._exit(7)
         def fork_after(seconds):
             threading.Thread(target=sk.Device.count).start()
             time.sleep(seconds)
-            in_child(work_or_refuse)
+            in_child(work_and_leave)
             os._exit(7)
         for microseconds in range(0, 1200, 6):
             in_child(lambda: fork_after(microseconds / 1e6))
