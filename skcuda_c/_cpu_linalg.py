@@ -14,6 +14,7 @@ import numpy as np
 from numpy import linalg
 from numpy.typing import NDArray
 
+from skcuda_c import _cpu_scaling, _cpu_spectra
 from skcuda_c._scipy import require_scipy
 
 Array = NDArray[Any]
@@ -40,6 +41,7 @@ def _first_order(a: Array, fails: Callable[[int], bool]) -> int:
 def _zero_pivot(_: Any, a: Array, *__: Array) -> int:
     # The columns of NaN change no earlier pivot, and have no zero one of their own.
     columns = np.arange(len(a))
+    a = _cpu_scaling.shifted(_cpu_scaling.widened(a), _cpu_scaling.row_shifts(a[None])[0])
     return _first_order(a, lambda n: _refuses(linalg.inv, np.where(columns < n, a, np.nan)))
 
 
@@ -73,31 +75,19 @@ def _qr(options: Any, a: Array) -> Any:
     return linalg.qr(a, "raw") if options.raw else linalg.qr(a, "r")
 
 
-def _eigh(options: Any, a: Array) -> Any:
-    return (linalg.eigh if options.vectors else linalg.eigvalsh)(_finite(a, True, options.upper))
-
-
-def _svd(options: Any, a: Array) -> Any:
-    return linalg.svd(_finite(a, options.hermitian), options.full, options.vectors)
-
-
 def _pinv(options: Any, a: Array, rcond: Array | None = None) -> Any:
-    cutoff = options.rcond if rcond is None else rcond[:, 0, 0]
-    return linalg.pinv(_finite(a, options.hermitian), cutoff)
+    cutoff = options.rcond if rcond is None else rcond[:, 0]
+    return _cpu_spectra.pinv(options, _finite(a, options.hermitian), cutoff)
 
 
 # The forms below take one matrix at a time.
 
 
-def _lstsq(options: Any, a: Array, b: Array) -> Any:
-    x, residuals, rank, s = linalg.lstsq(_finite(a), b, options.rcond)
-    return x, residuals if residuals.size else np.full(b.shape[1], np.nan), rank, s
-
-
 def _lu_factor(_: Any, a: Array) -> Any:
     if a.size == 0:
         return a, np.empty(0, np.int32)
-    return _scipy("get_lapack_funcs")("getrf", [a])(a)[:2]  # lu_factor itself would warn
+    getrf = _scipy("get_lapack_funcs")("getrf", [a])  # lu_factor itself would warn
+    return _cpu_scaling.lu_factor(getrf, a)
 
 
 def _lu_solve(options: Any, lu: Array, b: Array, pivots: Array) -> Any:
@@ -121,19 +111,19 @@ def _zero_on_diagonal(_: Any, a: Array, *__: Array) -> int:
 
 
 _OF_STACKS: dict[str, Form] = {
-    "solve": lambda _, a, b: linalg.solve(a, b) if b.size else linalg.inv(a)[..., :0],
-    "inv": lambda _, a: linalg.inv(a),
-    "det": lambda _, a: linalg.det(a),
-    "slogdet": lambda _, a: linalg.slogdet(a),
+    "solve": lambda _, a, b: _cpu_scaling.solve(a, b) if b.size else _cpu_scaling.inv(a)[..., :0],
+    "inv": lambda _, a: _cpu_scaling.inv(a),
+    "det": lambda _, a: _cpu_scaling.det(a),
+    "slogdet": lambda _, a: _cpu_scaling.slogdet(a),
     "cholesky": _cholesky,
     "qr": _qr,
-    "eigh": _eigh,
-    "svd": _svd,
+    "eigh": lambda options, a: _cpu_spectra.eigh(options, _finite(a, True, options.upper)),
+    "svd": lambda options, a: _cpu_spectra.svd(options, _finite(a, options.hermitian)),
     "pinv": _pinv,
+    "lstsq": lambda options, a, b: _cpu_spectra.lstsq(options, _finite(a), b),
     "eig": lambda options, a: (linalg.eig if options.vectors else linalg.eigvals)(a),
 }
 _OF_MATRICES: dict[str, Form] = {
-    "lstsq": _lstsq,
     "lu_factor": _lu_factor,
     "lu_solve": _lu_solve,
     "cho_solve": _cho_solve,

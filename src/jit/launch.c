@@ -87,14 +87,15 @@ static sk_status function_locked(kernel *k, sk_context *context, int shared_byte
     sk_loaded *loaded = NULL;
     SK_TRY(k->module.image.bytes ? sk_module_load(&k->module, context, NULL, &loaded)
                                  : obtain_locked(k, context, &loaded));
-    *function = loaded->entry;
-    if (!*function) {
+    if (!loaded->entry) {
         SK_TRY(SK_DRIVER(cuModuleGetFunction(function, loaded->handle, k->family->name)));
-        if (shared_bytes > 0) {
-            SK_TRY(SK_DRIVER(cuFuncSetAttribute(
-                *function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes)));
-        }
         loaded->entry = *function;
+    }
+    *function = loaded->entry;
+    if (shared_bytes > loaded->shared_bytes) {
+        SK_TRY(SK_DRIVER(cuFuncSetAttribute(
+            *function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes)));
+        loaded->shared_bytes = shared_bytes;
     }
     return SK_OK;
 }

@@ -9,7 +9,7 @@
 typedef struct {
     int64_t blocks;
     int threads;
-    int shared_bytes; /* of dynamic shared memory, which must follow from the options */
+    int shared_bytes; /* of dynamic shared memory */
 } sk_grid;
 
 /* `values` points to the family's struct of options, and `params` to its struct of parameters. The

@@ -10,6 +10,7 @@ typedef struct sk_loaded {
     sk_context *context;
     CUmodule handle;
     CUfunction entry; /* for a caller with one kernel to keep it in */
+    int shared_bytes; /* the dynamic shared memory that it has been allowed */
 } sk_loaded;
 
 typedef struct {

@@ -62,7 +62,11 @@ SK_INLINE Value fetch(const sk_arrange_params &p, const Tile &tile, int row, int
         return {};
     }
     const char *source = address(p, tile, SK_A, is_above ? column : row, is_above ? row : column);
-    return convert<Value>(apply_flags(T::A::load(source), p.flags));
+    const Value x = convert<Value>(apply_flags(T::A::load(source), p.flags));
+    const bool has_real_diagonal =
+        p.changes.part == SK_HERMITIAN || p.changes.part == SK_REAL_LOWER;
+    return pick(has_real_diagonal && column == row, convert<Value>(real_part(x)),
+                pick(is_above, conjugate(x), x));
 }
 
 // LAPACK's geev holds a pair's real part in its first column, and the imaginary in its second.
@@ -98,10 +102,6 @@ SK_INLINE Value guarded(Value x, int guards, bool is_on_diagonal)
 SK_INLINE Value change(const sk_arrange_params &p, const Tile &tile, int row, int column, Value x,
                        Real factor)
 {
-    if ((p.changes.part == SK_HERMITIAN && column >= row) ||
-        (p.changes.part == SK_REAL_LOWER && column == row)) {
-        x = column == row ? convert<Value>(real_part(x)) : conjugate(x);
-    }
     switch (p.changes.rescaling) {
     case SK_NORMALIZED:
         x = factor == 0 ? convert<Value>(row == column) : scaled(x, factor);
@@ -116,8 +116,50 @@ SK_INLINE Value change(const sk_arrange_params &p, const Tile &tile, int row, in
         const auto divided = [divisor](Real part) { return part / divisor; };
         return row < p.changes.ranks[tile.matrix] ? map_parts(x, divided) : Value{};
     }
+    case SK_EQUILIBRATED: {
+        const long long first = tile.matrix * p.rows;
+        const int power = p.changes.shifts[first + p.changes.row_order[first + row]];
+        return power == 0 ? x : times_power_of_two(x, power);
+    }
     default:
         return p.changes.eigenvalues != nullptr ? unpair(p, tile, row, column, x) : x;
+    }
+}
+
+// A thread takes a stretch of one of the tile's lines, whose elements are `step` apart.
+SK_INLINE void measure_lines(const Value *held, unsigned lines, int line_step, unsigned length,
+                             int step, int *sizes)
+{
+    constexpr unsigned stretch = 16;
+#pragma unroll 1
+    for (unsigned index = threadIdx.x; index / lines * stretch < length;
+         index += SK_KERNEL_THREADS) {
+        const unsigned line = index % lines, first = index / lines * stretch;
+        int size = 0;
+#pragma unroll 4
+        for (unsigned i = first; i < first + stretch && i < length; ++i) {
+            size = most(size, size_word(held[line * line_step + i * step]));
+        }
+        atomicMax(&sizes[line], size);
+    }
+}
+
+SK_INLINE void measure(const sk_arrange_params &p, const Tile &tile, const Value *held, int pitch)
+{
+    const sk_sizes &sizes = p.changes.sizes;
+    if (sizes.rows != nullptr) {
+        measure_lines(held, tile.rows, pitch, tile.columns, 1,
+                      &sizes.rows[tile.matrix * p.rows + tile.corner.row]);
+    }
+    if (sizes.columns != nullptr) {
+        measure_lines(held, tile.columns, 1, tile.rows, pitch,
+                      &sizes.columns[tile.matrix * p.columns + tile.corner.column]);
+    }
+    // No tile has more of the diagonal than a block has threads.
+    const int i = most(tile.corner.row, tile.corner.column) + static_cast<int>(threadIdx.x);
+    const unsigned row = i - tile.corner.row, column = i - tile.corner.column;
+    if (sizes.diagonal != nullptr && row < tile.rows && column < tile.columns) {
+        sizes.diagonal[tile.matrix * p.columns + i] = size_word(held[row * pitch + column]);
     }
 }
 
@@ -153,9 +195,10 @@ extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, SK_KERNEL_BLOCKS
         }
     }
     __syncthreads();
+    measure(p, tile, held, pitch);
 
     const sk_rescaling rescaling = p.changes.rescaling;
-    const Real factor = rescaling == SK_UNSCALED || rescaling == SK_DIVIDED
+    const Real factor = p.changes.reals == nullptr || rescaling == SK_DIVIDED
                             ? 1
                             : normalizing(static_cast<const Real *>(p.changes.reals)[tile.matrix],
                                           rescaling != SK_NORMALIZED);

@@ -27,7 +27,13 @@ SK_INLINE Summary summarize(const sk_diagonal_params &p, long long matrix, int l
         summary.note_bad(is_bad ? i + 1 : 0);
         if (p.reading >= SK_DETERMINANT) {
             const auto pivot = static_cast<const Options::pivot_type *>(p.pivots)[matrix * p.n + i];
+            const int shift = p.shifts[matrix * p.n + i];
             summary.product.include(pivot == i + 1 ? x : negate(x));
+            if (shift == SK_VANISHING_SHIFT) {
+                summary.product.include(convert<Value>(infinity<Real>()));
+            } else {
+                summary.product.exponent -= shift;
+            }
         }
     }
     return summary;

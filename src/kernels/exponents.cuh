@@ -6,6 +6,16 @@
 template <class Real>
 constexpr Real epsilon = static_cast<Real>(sizeof(Real) == 4 ? 0x1p-23 : 0x1p-52);
 
+template <class Real>
+constexpr Real least_normal = static_cast<Real>(sizeof(Real) == 4 ? 0x1p-126 : 0x1p-1022);
+
+template <class Real>
+constexpr int exponent_bias = sizeof(Real) == 4 ? 127 : 1023;
+
+// Of the exponent's field, within the high word.
+template <class Real>
+constexpr int exponent_place = sizeof(Real) == 4 ? 23 : 20;
+
 SK_INLINE unsigned bits_of(float x)
 {
     return __float_as_uint(x);
@@ -36,6 +46,44 @@ SK_INLINE double from_bits(unsigned long long bits)
     return __longlong_as_double(static_cast<long long>(bits));
 }
 
+template <class Real>
+SK_INLINE Real from_high_word(unsigned word)
+{
+    return from_bits(decltype(bits_of(Real{})){word} << (8 * sizeof(Real) - 32));
+}
+
+// The high word of a number's larger part. Such words are in the order of the magnitudes, with
+// infinity and then NaN last, and are quicker to compare.
+template <class T>
+SK_INLINE int size_word(T x)
+{
+    const auto word = [](RealOf<T> part) { return static_cast<int>(high_word(part) << 1 >> 1); };
+    return is_complex<T> ? most(word(real_part(x)), word(imaginary_part(x))) : word(real_part(x));
+}
+
+template <class Real>
+constexpr int infinite_word = (2 * exponent_bias<Real> + 1) << exponent_place<Real>;
+
+template <class Real>
+SK_INLINE int exponent_of_word(int word)
+{
+    return (word >> exponent_place<Real>)-exponent_bias<Real>;
+}
+
+template <class T>
+SK_INLINE T times_power_of_two(T x, int exponent)
+{
+    return map_parts(x, [exponent](RealOf<T> part) { return ldexp(part, exponent); });
+}
+
+// The direction of an infinite number: each part is 1 or 0, with its sign.
+template <class T>
+SK_INLINE T direction_of_infinity(T x)
+{
+    using Real = RealOf<T>;
+    return map_parts(x, [](Real part) { return isinf(part) ? copysign(Real{1}, part) : 0 * part; });
+}
+
 // `up` is 2 to the `exponent`, and `down` its inverse. Both are normal numbers. A magnitude times
 // `down` is in [1, 2) in the main; at the ends of the range it is in [epsilon, 4).
 template <class Real>
@@ -45,19 +93,12 @@ struct Scale {
 
     SK_INLINE explicit Scale(Real magnitude)
     {
-        constexpr int bias = sizeof(Real) == 4 ? 127 : 1023;
-        constexpr int shift = sizeof(Real) == 4 ? 23 : 20; // within the high word
-        const int field = static_cast<int>(high_word(magnitude) & (2 * bias + 1) << shift);
+        constexpr int bias = exponent_bias<Real>, shift = exponent_place<Real>;
+        const int field = static_cast<int>(high_word(magnitude) & infinite_word<Real>);
         const int biased = most(least(field, (2 * bias - 1) << shift), 1 << shift);
-        exponent = (biased >> shift) - bias;
-        up = from_high_word(biased);
-        down = from_high_word((2 * bias << shift) - biased);
-    }
-
-private:
-    static SK_INLINE Real from_high_word(unsigned word)
-    {
-        return from_bits(decltype(bits_of(Real{})){word} << (8 * sizeof(Real) - 32));
+        exponent = exponent_of_word<Real>(biased);
+        up = from_high_word<Real>(biased);
+        down = from_high_word<Real>((2 * bias << shift) - biased);
     }
 };
 
@@ -76,13 +117,14 @@ SK_INLINE Real normalizing(Real size, bool restoring)
     return size == 0 || !is_finite(size) ? 0 : restoring ? scale.up : scale.down;
 }
 
-// For a number whose square is in range, or a real zero or infinity. It refines as a division does,
+// For a number whose square is in range, an infinity or a real zero. It refines as a division does,
 // but has no branch for the ends of the range, across which the compiler could move no other work.
 template <class T>
 SK_INLINE T reciprocal(T x)
 {
     if constexpr (is_complex<T>) {
-        return scaled(conjugate(x), reciprocal(squared(x)));
+        const RealOf<T> factor = reciprocal(squared(x));
+        return pick(factor == 0, T{}, scaled(conjugate(x), factor));
     } else {
         const T guess = rough_reciprocal(x), error = fma(-x, guess, T{1});
         const T gain = sizeof(T) == 4 ? error : fma(error, error, error);
@@ -141,17 +183,24 @@ private:
 // A product of any number of factors, which neither overflows nor underflows on the way.
 template <class T>
 struct LongProduct {
+    static constexpr int infinite = 1 << 29; // an exponent that no finite factors reach half of
+
     T mantissa = convert<T>(1);
     int exponent = 0;
 
     SK_INLINE void include(T factor)
     {
+        // A complex product with infinity would have a part that is NaN.
+        if (is_complex<T> && isinf(largest_part(factor))) {
+            factor = direction_of_infinity(factor);
+            exponent = infinite;
+        }
         mantissa = normalized(multiply(mantissa, normalized(factor)));
     }
 
     SK_INLINE void include(const LongProduct &other)
     {
-        exponent += other.exponent;
+        exponent = least(exponent + other.exponent, infinite);
         include(other.mantissa);
     }
 
@@ -177,8 +226,10 @@ struct LongProduct {
         // With a mantissa about 1, a product near 1 suffers no cancellation.
         const RealOf<T> size = magnitude(mantissa);
         const bool is_high = 2 * size > 3;
-        return log(is_high ? size / 2 : size) +
-               static_cast<RealOf<T>>(exponent + is_high) * log_of_two;
+        const RealOf<T> doublings = is_complex<T> && exponent > infinite / 2
+                                        ? infinity<RealOf<T>>()
+                                        : static_cast<RealOf<T>>(exponent + is_high);
+        return log(is_high ? size / 2 : size) + doublings * log_of_two;
     }
 
 private:

@@ -17,6 +17,7 @@ static const sk_option contract[] = {SK_CONTRACT_OPTIONS(TYPE, INT)};
 static const sk_option gather[] = {SK_GATHER_OPTIONS(TYPE, INT)};
 static const sk_option sparse[] = {SK_SPARSE_OPTIONS(TYPE, INT)};
 static const sk_option small[] = {SK_SMALL_OPTIONS(TYPE, INT)};
+static const sk_option careful[] = {SK_CAREFUL_OPTIONS(TYPE, INT)};
 static const sk_option typed[] = {SK_TYPED_OPTIONS(TYPE, INT)};
 static const sk_option large[] = {SK_LARGE_OPTIONS(TYPE, INT)};
 
@@ -62,5 +63,9 @@ const sk_family sk_multisection_family = FAMILY("multisection", large);
 const sk_family sk_bidiagonal_solve_family = FAMILY("bidiagonal_solve", large);
 const sk_family sk_ranking_family = FAMILY("ranking", large);
 const sk_family sk_truncation_family = FAMILY("truncation", large);
+const sk_family sk_equilibrate_family = FAMILY("equilibrate", large);
+const sk_family sk_exact_pivots_family = FAMILY("exact_pivots", typed);
+const sk_family sk_screen_family = FAMILY("screen", large);
+const sk_family sk_careful_family = FAMILY("careful", careful);
 const sk_family sk_unit_columns_family = FAMILY("unit_columns", large);
 const sk_family sk_conclude_family = FAMILY("conclude", large);

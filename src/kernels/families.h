@@ -29,6 +29,7 @@ typedef SK_OPTIONS_STRUCT(SK_ELEMENTWISE_OPTIONS) sk_elementwise_options;
 typedef SK_OPTIONS_STRUCT(SK_REMAP_OPTIONS) sk_remap_options;
 typedef SK_OPTIONS_STRUCT(SK_CONTRACT_OPTIONS) sk_contract_options;
 typedef SK_OPTIONS_STRUCT(SK_GATHER_OPTIONS) sk_gather_options;
+typedef SK_OPTIONS_STRUCT(SK_CAREFUL_OPTIONS) sk_careful_options;
 typedef SK_OPTIONS_STRUCT(SK_SMALL_OPTIONS) sk_small_options;
 
 typedef struct {
@@ -49,6 +50,8 @@ extern const sk_family sk_small_lu_family, sk_small_inverse_family, sk_small_cho
     sk_small_substitute_family, sk_small_qr_family, sk_small_eigh_family, sk_small_svd_family;
 extern const sk_family sk_lu_panel_family, sk_cholesky_panel_family, sk_triangle_family,
     sk_ranking_family, sk_unit_columns_family;
+extern const sk_family sk_equilibrate_family, sk_exact_pivots_family, sk_screen_family,
+    sk_careful_family;
 extern const sk_family sk_bidiagonalize_family, sk_multisection_family, sk_bidiagonal_solve_family;
 extern const sk_family sk_sparse_entries_family, sk_sparse_product_family,
     sk_deep_sparse_product_family, sk_sparse_triangle_family, sk_tridiagonal_family;

@@ -3,14 +3,12 @@
 #ifndef SK_KERNELS_LARGE_H
 #define SK_KERNELS_LARGE_H
 
-#include "interface.h"
-#include "report.h"
+#include "careful.h"
 
-/* The options of all but `arrange`, which has SK_TYPED_OPTIONS. Each kernel reads those it needs.
- */
+/* The options of those that do not name others. Each kernel reads those it needs. */
 #define SK_LARGE_OPTIONS(TYPE, INT) TYPE(value_type) TYPE(pivot_type) INT(held)
 
-/* ---- arrange.cu: a copy from any layout to any other, with changes on the way ---- */
+/* ---- arrange.cu: a copy between any layouts, with changes on the way. SK_TYPED_OPTIONS. ---- */
 
 typedef enum {
     SK_WHOLE,
@@ -27,7 +25,8 @@ typedef enum {
     SK_NORMALIZED,
     SK_RESTORED,       /* by the inverse of that, or by 0 for a matrix that was zero */
     SK_LOWER_RESTORED, /* the same, on and below the diagonal alone */
-    SK_DIVIDED         /* each row by its singular value; rows from the rank on become zero */
+    SK_DIVIDED,        /* each row by its singular value; rows from the rank on become zero */
+    SK_EQUILIBRATED    /* each row of the source by 2 to its shift; only with a `row_order` */
 } sk_rescaling;
 
 /* Changes to a matrix that is SK_NORMALIZED, which keep cuSOLVER from input that it mishandles. */
@@ -36,15 +35,22 @@ enum {
     SK_SHIFTED = 2  /* the diagonal gains a tiny shift, which SK_RESTORED takes off again */
 };
 
+/* For each matrix, the size_word of the largest element in each row and each column, and of each
+ * element of the diagonal. Any may be null. */
+typedef struct {
+    int *rows, *columns, *diagonal;
+} sk_sizes;
+
 typedef struct {
     sk_part part;
     sk_rescaling rescaling;
     const void *reals; /* each matrix's magnitude, or for SK_DIVIDED its singular values */
     int guards;
-    const int *ranks;
+    const int *ranks, *shifts;
     const int *row_order; /* or null: the row of the source that each row takes */
     /* Or null. With them, the real columns of a conjugate pair become two complex columns. */
     const void *eigenvalues;
+    sk_sizes sizes; /* start as zeros, and get those of the matrix before any rescaling */
 } sk_changes;
 
 enum { SK_TILE_ELEMENTS = 64 * 33 }; /* with rows padded to an odd length */
@@ -89,10 +95,41 @@ typedef struct {
     sk_reading reading;
     int *info;          /* for the first two; SK_FIRST_NOT_POSITIVE keeps an earlier failure */
     const void *pivots; /* for the determinants; from 1 */
+    const int *shifts;  /* for the same: see equilibrate.cu */
     void *values, *logarithms;
     int rank;
     sk_axis axes[SK_KERNEL_MAX_AXES];
 } sk_diagonal_params;
+
+/* ---- equilibrate.cu and exact_pivots.cu: before and after LU, a block for each matrix. The
+ * second has SK_TYPED_OPTIONS. ---- */
+
+enum { SK_GUARD_THREADS = 1024 }; /* at most */
+
+/* The shift of a row that an infinite element has replaced with its own direction. */
+enum { SK_VANISHING_SHIFT = -(1 << 20) };
+
+typedef struct {
+    void *matrices; /* dense */
+    long long row_step, column_step;
+    int rows, columns;
+    sk_sizes sizes; /* of rows and columns. The latter are kept up to date. */
+} sk_guarded_matrices;
+
+typedef struct {
+    sk_guarded_matrices lu;
+    int *shifts;       /* each row is multiplied by 2 to its own */
+    int shows_factors; /* lu_factor's caller sees them */
+    /* Or null. With them, from 1, the matrices are factors and are to lose their shifts. */
+    const void *pivots;
+} sk_equilibrate_params;
+
+typedef struct {
+    sk_guarded_matrices lu;
+    unsigned *residues; /* room for each matrix's leading square, or all of a tall one */
+    int flags[SK_OPERANDS];
+    sk_stack_operands inputs; /* the matrices as they were given */
+} sk_exact_pivots_params;
 
 /* ---- reflect.cu: Householder QR, a block for each matrix. `held` is 0, or the elements of shared
  * memory in which the matrix is worked on. ---- */
@@ -161,6 +198,21 @@ typedef struct {
     int length, sides;
     int is_tall; /* else no residual is given */
 } sk_truncation_params;
+
+/* ---- screen.cu: finds the matrices that need careful.cu, with a block for each ---- */
+
+typedef struct {
+    sk_screening screening;
+    const void *values; /* eigenvalues or singular values */
+    sk_sizes sizes;
+    const int *side_sizes; /* of the columns of b */
+    int rows, columns, sides;
+    int assumes_full_rank;
+    void *magnitudes; /* these two are mended for a matrix that gets a second chance */
+    int *info;
+    sk_marks marks;
+    int *verdicts; /* 1 for each that is marked, and else 0 */
+} sk_screen_params;
 
 /* ---- unit_columns.cu: scales eigenvectors to length 1 ---- */
 

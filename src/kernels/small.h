@@ -5,9 +5,7 @@
 #ifndef SK_KERNELS_SMALL_H
 #define SK_KERNELS_SMALL_H
 
-#include "interface.h"
-#include "report.h"
-#include "routine.h"
+#include "careful.h"
 
 /* The third input, `extra` of ops/linalg/problem.h, takes the place of an output. */
 enum { SK_EXTRA = SK_OUT };
@@ -43,7 +41,7 @@ enum { SK_SMALL_OUTPUTS = 4 };
 
 typedef struct {
     char *outputs[SK_SMALL_OUTPUTS];
-    double rcond;
+    sk_screening screening;
     sk_report report;
     sk_stack_operands inputs;
 } sk_small_params;

@@ -3,8 +3,9 @@
 // A shift makes the matrix positive definite and well conditioned. Its columns, once Jacobi has
 // made them orthogonal, are then the eigenvectors but for their lengths. The eigenvalues are
 // Rayleigh quotients of the matrix as it was given, so they are exact for a diagonal one.
-// Others are resolved to a rounding of the largest, as any backward stable method's are.
+// Others are resolved to a rounding of the largest, so a badly scaled matrix is left to careful.cu.
 #include "jacobi.cuh"
+#include "screening.cuh"
 #include "stacks.cuh"
 
 constexpr int n = O::n;
@@ -69,6 +70,9 @@ extern "C" __global__ void __launch_bounds__(threads, O::blocks)
     publish_vectors(columns, length);
     share_out<n>(0, [&](int j) { unsorted[team()](j) = quadratic_form(j) * inverse * inverse; });
     sync_team();
+    const bool is_left = is_badly_scaled<Team>(params.screening, n, unsorted[team()],
+                                               sizes_of<n, n>(matrices[team()]));
+    sync_team();
 
     share_out<n>(0, [&](int j) {
         const int rank = has_failed ? j : rank_of<n, false>(unsorted[team()], j); // NaN has none
@@ -77,6 +81,9 @@ extern "C" __global__ void __launch_bounds__(threads, O::blocks)
             0, [&](int i) { matrices[team()](i, rank) = scaled(vectors[team()](i, j), inverse); });
     });
     spoil_if(has_failed, sorted, matrices);
+    if (is_left && !has_failed && lane() == 0) {
+        sorted[team()](0) = mark<Real>();
+    }
     __syncthreads();
     block.store<n>(0, sorted);
     if constexpr (O::vectors != 0) {

@@ -1,7 +1,7 @@
 // The inverse, by Gauss-Jordan elimination in place: each column of the inverse takes the place of
 // one that is cleared. Each row is divided by its pivot only at the end.
 #include "elimination.cuh"
-#include "stacks.cuh"
+#include "pivot_guard.cuh"
 
 constexpr int n = O::n;
 
@@ -20,13 +20,14 @@ SK_INLINE void finish_row(int row, const T (&values)[n], T pivot, Origin origin,
 // These two return LAPACK's info.
 
 template <class Target>
-SK_INLINE int invert_alone(Target a)
+SK_INLINE int invert_alone(Target a, PivotGuard &guard)
 {
     ExchangedRows<n, n> rows(a);
     T pivots[n];
     unrolled<n>([&](int k) {
         rows.choose_pivot(k);
         pivots[k] = rows.values[k][k];
+        guard.note_pivot(k, pivots[k]);
         const Divisor<T> divisor = pivot_divisor(pivots[k]);
         unrolled<n>([&](int i) {
             if (i != k) {
@@ -45,7 +46,7 @@ SK_INLINE int invert_alone(Target a)
 
 // A lane that holds a finished row has nothing else to do, so clearing that row too costs no time.
 template <class Target>
-SK_INLINE int invert_together(Target a)
+SK_INLINE int invert_together(Target a, PivotGuard &guard)
 {
     PivotedRows<n, n> rows(a);
     constexpr int slots = decltype(rows)::slots;
@@ -54,6 +55,7 @@ SK_INLINE int invert_together(Target a)
     for_each<n>(0, [&](int k) {
         rows.choose_pivot(k);
         info = info == 0 && is_zero(rows.pivot) ? k + 1 : info;
+        guard.note_pivot(k, rows.pivot);
         const Divisor<T> divisor = pivot_divisor(rows.pivot);
         T factors[slots];
         unrolled<slots>([&](int slot) {
@@ -87,11 +89,25 @@ extern "C" __global__ void __launch_bounds__(threads, O::blocks)
 {
     const Block block(params);
     block.load(matrices);
+    const auto a = matrices[team()];
+    PivotGuard guard(block, a, a);
+    int info = 0;
     if constexpr (alone) {
-        block.report(invert_alone(matrices[team()]));
+        info = invert_alone(a, guard);
     } else {
-        block.report(invert_together(matrices[team()]));
+        info = invert_together(a, guard);
+    }
+    if (guard.has_scaled) { // the inverse of a is that of D a, times D
+        sync_team();
+        shift_rows<Team>(a.transposed(), n, n, row_shifts[team()]);
     }
     __syncthreads();
     block.store<n, n>(0, matrices);
+    __syncthreads();
+    const int settled = guard.settle(block, info, matrices);
+    if (settled != info) {
+        T *inverse = block.result(0, n * n);
+        deal<Team>(n * n, [&](int i) { inverse[i] = not_a_number<T>(); });
+    }
+    block.report(settled);
 }

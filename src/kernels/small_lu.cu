@@ -1,6 +1,6 @@
 // LU with partial pivoting: solve, det, slogdet and lu_factor.
 #include "elimination.cuh"
-#include "stacks.cuh"
+#include "pivot_guard.cuh"
 #include "substitution.cuh"
 
 constexpr int m = O::m, n = O::n, p = least(m, n);
@@ -16,15 +16,20 @@ __shared__ Stack<T, m, most(O::k, 1)> sides;
 __shared__ Stack<int, m> orders;
 __shared__ Stack<int, p> pivots;
 
-using Determinant = LongProduct<T>;
+// What the pivots have shown so far.
+struct Findings {
+    LongProduct<T> determinant;
+    PivotGuard guard;
 
-SK_INLINE void note_pivot(int k, int chosen, T pivot, Determinant &determinant)
-{
-    determinant.include(chosen == k ? pivot : negate(pivot));
-    if (O::routine == SK_LU_FACTOR && lane() == 0) {
-        pivots[team()](k) = chosen;
+    SK_INLINE void note_pivot(int k, int chosen, T pivot)
+    {
+        determinant.include(chosen == k ? pivot : negate(pivot));
+        guard.note_pivot(k, pivot);
+        if (O::routine == SK_LU_FACTOR && lane() == 0) {
+            pivots[team()](k) = chosen;
+        }
     }
-}
+};
 
 // Of the columns that are eliminated.
 SK_INLINE T &element(int row, int column)
@@ -35,13 +40,13 @@ SK_INLINE T &element(int row, int column)
 // Returns LAPACK's info. It solves for a carried side too, while the factors are in its registers.
 // It is a template so that it is not compiled for a team.
 template <int Height>
-SK_INLINE int factorize_alone(Determinant &determinant)
+SK_INLINE int factorize_alone(Findings &findings)
 {
     ExchangedRows<Height, width> rows([](int i, int j) { return element(i, j); });
     auto &a = rows.values;
     unrolled<p>([&](int k) {
         const int chosen = rows.choose_pivot(k);
-        note_pivot(k, chosen, a[k][k], determinant);
+        findings.note_pivot(k, chosen, a[k][k]);
         const Divisor<T> divisor = pivot_divisor(a[k][k]);
         for_each<Height>(k + 1, [&](int i) {
             a[i][k] = divisor.ratio(a[i][k]);
@@ -65,7 +70,7 @@ SK_INLINE int factorize_alone(Determinant &determinant)
 // Lanes that work together take the columns from First on. A finished row costs as much as any
 // other, so once the rest would fit half of the slots, they are dealt out again.
 template <int First>
-SK_INLINE int factorize_together(Determinant &determinant)
+SK_INLINE int factorize_together(Findings &findings)
 {
     using Remainder = PivotedRows<m - First, width - First>;
     constexpr int slots = Remainder::slots, end = least(m - slots / 2 * lanes, p);
@@ -78,7 +83,7 @@ SK_INLINE int factorize_together(Determinant &determinant)
     sync_team();
     in_stages<end - First>([&](int k, int first) {
         const int chosen = rows.choose_pivot(k);
-        note_pivot(First + k, First + chosen, rows.pivot, determinant);
+        findings.note_pivot(First + k, First + chosen, rows.pivot);
         const Divisor<T> divisor = pivot_divisor(rows.pivot);
         T factors[slots];
         unrolled<slots>([&](int slot) {
@@ -104,7 +109,7 @@ SK_INLINE int factorize_together(Determinant &determinant)
         sync_team();
     }
     if constexpr (end < p) {
-        return factorize_together<end>(determinant);
+        return factorize_together<end>(findings);
     } else {
         return wants_factors ? first_zero<p>([&](int k) { return matrices[team()](order(k), k); })
                              : 0;
@@ -137,40 +142,88 @@ SK_INLINE void finish_upper_factor()
         rest, [&](Rest &x) { x.substitute<Triangle::lower, Diagonal::unit>(lu, order); }, rest);
 }
 
+SK_INLINE void store_determinant(const Block &block, Findings &findings)
+{
+    LongProduct<T> &determinant = findings.determinant;
+    if (findings.guard.settle(block, 0, matrices) != 0) {
+        determinant = {T{}, 0};
+    }
+    if (findings.guard.has_scaled) {
+#pragma unroll 1
+        for (int i = 0; i < m; ++i) {
+            determinant.exponent -= row_shifts[team()](i);
+        }
+    }
+    if constexpr (O::routine == SK_DET) {
+        block.store_scalar(0, determinant.value());
+    } else {
+        block.store_scalar(0, determinant.sign());
+        block.store_scalar(1, determinant.logarithm());
+    }
+}
+
+// These two return the status.
+
+SK_INLINE int store_solution(const Block &block, const PivotGuard &guard, int info)
+{
+    if constexpr (!alone || !carries) {
+        solve();
+    }
+    info = guard.settle(block, info, matrices);
+    spoil_if(info != 0, sides);
+    __syncthreads();
+    block.store<n, most(O::k, 1)>(0, sides);
+    return info;
+}
+
+SK_INLINE int store_factors(const Block &block, const PivotGuard &guard, int info)
+{
+    if constexpr (n > p) {
+        finish_upper_factor();
+    }
+    if (guard.has_scaled) {
+        const auto order = orders[team()];
+        sync_team();
+        unscale_factors<Team>([&](int i, int j) -> T & { return matrices[team()](order(i), j); }, m,
+                              n, [&](int i) { return row_shifts[team()](order(i)); });
+    }
+    __syncthreads();
+    block.emit<m, n>(0, [](int matrix, int row, int column) {
+        return matrices[matrix](orders[matrix](row), column);
+    });
+    block.store<p>(1, pivots);
+    __syncthreads();
+    const int settled = guard.settle(block, info, matrices);
+    if (settled != info && lane() == 0) {
+        const int k = settled - 1;
+        T &pivot = block.result(0, m * n)[k * n + k];
+        const int shift = guard.has_scaled ? row_shifts[team()](orders[team()](k)) : 0;
+        if (is_doubtful(times_power_of_two(pivot, shift), column_exponents[team()](k))) {
+            pivot = {};
+            return settled;
+        }
+    }
+    return info;
+}
+
 extern "C" __global__ void __launch_bounds__(threads, O::blocks)
     small_lu(const sk_small_params params)
 {
     const Block block(params);
     block.load(matrices, sides);
-    Determinant determinant;
+    Findings findings = {{}, PivotGuard(block, matrices[team()], sides[team()])};
     int info = 0;
     if constexpr (alone) {
-        info = factorize_alone<m>(determinant);
+        info = factorize_alone<m>(findings);
     } else {
-        info = factorize_together<0>(determinant);
+        info = factorize_together<0>(findings);
+    }
+    if constexpr (O::routine == SK_SOLVE) {
+        info = store_solution(block, findings.guard, info);
+    } else if constexpr (O::routine == SK_LU_FACTOR) {
+        info = store_factors(block, findings.guard, info);
+    } else {
+        store_determinant(block, findings);
     }
     block.report(info);
-
-    if constexpr (O::routine == SK_DET) {
-        block.store_scalar(0, determinant.value());
-    } else if constexpr (O::routine == SK_SLOGDET) {
-        block.store_scalar(0, determinant.sign());
-        block.store_scalar(1, determinant.logarithm());
-    } else if constexpr (O::routine == SK_SOLVE) {
-        if constexpr (!alone || !carries) {
-            solve();
-        }
-        spoil_if(info != 0, sides);
-        __syncthreads();
-        block.store<n, most(O::k, 1)>(0, sides);
-    } else {
-        if constexpr (n > p) {
-            finish_upper_factor();
-        }
-        __syncthreads();
-        block.emit<m, n>(0, [](int matrix, int row, int column) {
-            return matrices[matrix](orders[matrix](row), column);
-        });
-        block.store<p>(1, pivots);
-    }
 }

@@ -1,12 +1,15 @@
 // svd, and what is built on it: pinv and lstsq. A wide matrix arrives as its adjoint.
 #include "bidiagonal.cuh"
 #include "bisection.cuh"
+#include "screening.cuh"
 #include "singular.cuh"
 #include "stacks.cuh"
 
 constexpr int m = O::m, n = O::n, k = most(O::k, 1), p = least(m, n), longer = most(m, n);
 constexpr int long_columns = O::full ? longer : p;
 constexpr bool wants_vectors = O::routine != SK_SVD || O::vectors;
+// The smallest take few sweeps of Jacobi.
+constexpr bool fits_by_bidiagonal = O::routine == SK_LSTSQ && m >= n && n >= 4;
 
 __shared__ Stack<T, longer, p> matrices;
 __shared__ Stack<T, longer, long_columns> long_vectors;
@@ -34,7 +37,7 @@ template <int Rows, class Value>
 SK_INLINE int divide_by_values(double rcond, Value value)
 {
     const auto s = values[team()];
-    const Real cutoff = static_cast<Real>(rcond * s(0));
+    const Real cutoff = cutoff_for(rcond, s(0));
     int rank = 0;
     for_each<p>(0, [&](int j) {
         const bool is_kept = s(j) > cutoff;
@@ -89,8 +92,35 @@ SK_INLINE void measure_residuals(int first, Error error)
     sync_team();
 }
 
-// False if it failed, and the factors are then NaN.
-SK_INLINE bool decompose()
+// Between the values and whatever overwrites a or b.
+SK_INLINE bool needs_care(const sk_screening &screening)
+{
+    const auto s = values[team()];
+    bool is_unfit = false;
+    if constexpr (O::routine != SK_SVD) {
+        Real side_size = O::routine == SK_PINV ? 1 : 0;
+        share_out<O::k == 0 ? 0 : m>(0, [&](int i) {
+#pragma unroll 4
+            for (int side = 0; side < k; ++side) {
+                side_size = fmax(side_size, largest_part(sides[team()](i, side)));
+            }
+        });
+        is_unfit = defeats_fit<Team>(screening, p, s, team_max(side_size), fits_by_bidiagonal);
+    }
+    const bool is_graded =
+        is_badly_scaled<Team>(screening, p, s, sizes_of<longer, p>(matrices[team()]));
+    sync_team();
+    return is_unfit || is_graded;
+}
+
+struct Outcome {
+    bool has_failed, needs_care;
+
+    SK_INLINE bool is_marked() const { return needs_care && !has_failed && lane() == 0; }
+};
+
+// The factors of a matrix that fails are NaN.
+SK_INLINE Outcome decompose(const sk_screening &screening)
 {
     const auto a = matrices[team()];
     if constexpr (O::hermitian != 0) {
@@ -98,6 +128,7 @@ SK_INLINE bool decompose()
     }
     const bool has_failed = !find_singular_values<longer, p, wants_vectors>(
         a, values[team()], long_vectors[team()], scratch[team()]);
+    const Outcome outcome = {has_failed, needs_care(screening)};
     if constexpr (wants_vectors) {
         find_singular_vectors<longer, p, long_columns>(a, long_vectors[team()], taus[team()],
                                                        values[team()](0));
@@ -105,7 +136,7 @@ SK_INLINE bool decompose()
     }
     spoil_if(has_failed, values);
     sync_team();
-    return !has_failed;
+    return outcome;
 }
 
 // Overwrites b with x, and returns the rank.
@@ -131,36 +162,37 @@ SK_INLINE int fit_by_vectors(double rcond)
     return rank;
 }
 
-// Overwrites b with x, if every matrix of the warp is clearly of full rank. Else it leaves a and b.
+// Overwrites b with x, as if the rank were full. A template, so that other shapes do not compile it.
 template <int Order>
-SK_INLINE bool fit_if_full_rank(const Block &block, double rcond)
+SK_INLINE Outcome fit_by_bidiagonal(const sk_screening &screening)
 {
-    if constexpr (Order < 4 || m < n) { // the smallest take few sweeps of Jacobi
-        return false;
-    } else {
-        const auto s = values[team()];
-        Bidiagonal<m, Order, decltype(long_vectors[0]), decltype(taus[0])> form = {
-            long_vectors[team()], taus[team()], right_taus[team()], Scale<Real>(0)};
-        form.reduce(matrices[team()]);
-        bool is_bad = false;
-        share_out<Order>(0, [&](int i) { is_bad |= !is_finite(form.diagonal(i) + form.above(i)); });
-        bisect_singular_values<Order>(form, s, scratch[team()]);
-        const Real margin = static_cast<Real>(rcond) + 8 * Order * epsilon<Real>;
-        is_bad |= !(s(Order - 1) > margin * s(0));
-        if (__any_sync(whole_warp, is_bad && block.has_matrix())) {
-            sync_team();
-            return false;
-        }
-        form.template solve<k>(sides[team()]);
-        measure_residuals(n, sides[team()]);
-        return true;
-    }
+    Bidiagonal<m, Order, decltype(long_vectors[0]), decltype(taus[0])> form = {
+        long_vectors[team()], taus[team()], right_taus[team()], Scale<Real>(0)};
+    form.reduce(matrices[team()]);
+    bool is_bad = false;
+    share_out<Order>(0, [&](int i) { is_bad |= !is_finite(form.diagonal(i) + form.above(i)); });
+    bisect_singular_values<Order>(form, values[team()], scratch[team()]);
+    const Outcome outcome = {team_votes(is_bad) != 0, needs_care(screening)};
+    form.template solve<k>(sides[team()]);
+    measure_residuals(n, sides[team()]);
+    spoil_if(outcome.has_failed, sides, values);
+    return outcome;
 }
 
-SK_INLINE void run_svd(const Block &block)
+// The whole block must call this, when the teams have no more use for their values.
+SK_INLINE void conclude(const Block &block, Outcome outcome)
 {
-    block.report(!decompose());
+    block.report(outcome.has_failed);
+    sync_team();
+    if (outcome.is_marked()) {
+        values[team()](0) = mark<Real>();
+    }
     __syncthreads();
+}
+
+SK_INLINE void run_svd(const Block &block, const sk_screening &screening)
+{
+    conclude(block, decompose(screening));
     block.store<p>(1, values);
     if constexpr (wants_vectors) {
         block.emit<m, O::full ? m : p>(0,
@@ -170,29 +202,33 @@ SK_INLINE void run_svd(const Block &block)
     }
 }
 
-SK_INLINE void run_pinv(const Block &block, double rcond)
+SK_INLINE void run_pinv(const Block &block, const sk_screening &screening)
 {
-    block.report(!decompose());
-    divide_by_values<n>(rcond, [](int i, int j) -> T & { return right(team(), i, j); });
-    __syncthreads();
+    const Outcome outcome = decompose(screening);
+    divide_by_values<n>(O::has_extra ? rconds[team()](0) : screening.rcond,
+                        [](int i, int j) -> T & { return right(team(), i, j); });
+    conclude(block, outcome);
     block.emit<n, m, 1>(0, [](int matrix, int i, int j) {
-        return sum_of_products<p>([&](int l, T sum) {
+        const T x = sum_of_products<p>([&](int l, T sum) {
             return multiply_add(right(matrix, i, l), conjugate(left(matrix, j, l)), sum);
         });
+        return pick(values[matrix](0) == mark<Real>(), convert<T>(mark<Real>()), x);
     });
 }
 
-SK_INLINE void run_lstsq(const Block &block, double rcond)
+SK_INLINE void run_lstsq(const Block &block, const sk_screening &screening)
 {
-    bool has_failed = false;
-    int rank = p;
-    if (!fit_if_full_rank<p>(block, rcond)) {
-        has_failed = !decompose();
-        rank = fit_by_vectors(rcond);
+    Outcome outcome = {};
+    int rank = 0;
+    if constexpr (fits_by_bidiagonal) {
+        outcome = fit_by_bidiagonal<n>(screening);
+        rank = outcome.has_failed ? 0 : n;
+    } else {
+        outcome = decompose(screening);
+        rank = fit_by_vectors(screening.rcond);
     }
-    block.report(has_failed);
     spoil_if(m <= n || rank < n, residuals);
-    __syncthreads();
+    conclude(block, outcome);
     block.store<n, k>(0, sides);
     block.store<k>(1, residuals);
     block.store_scalar(2, rank);
@@ -205,10 +241,10 @@ extern "C" __global__ void __launch_bounds__(threads, O::blocks)
     const Block block(params);
     block.load(matrices, sides, rconds);
     if constexpr (O::routine == SK_SVD) {
-        run_svd(block);
+        run_svd(block, params.screening);
     } else if constexpr (O::routine == SK_PINV) {
-        run_pinv(block, O::has_extra ? rconds[team()](0) : params.rcond);
+        run_pinv(block, params.screening);
     } else {
-        run_lstsq(block, params.rcond);
+        run_lstsq(block, params.screening);
     }
 }

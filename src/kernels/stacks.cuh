@@ -146,6 +146,23 @@ public:
         }
     }
 
+    // An element of the team's a, from global memory.
+    SK_INLINE T original(int row, int column) const
+    {
+        const sk_stack_operands &inputs = params.inputs;
+        const char *address =
+            inputs.data[SK_A] + locate(index(), inputs.axes, inputs.rank).of[SK_A] +
+            row * inputs.row_strides[SK_A] + column * inputs.column_strides[SK_A];
+        return convert<T>(
+            apply_flags(Elements<O::a_type, O::a_alignment>::load(address), O::a_flags));
+    }
+
+    // The team's part of an output in global memory, which has so many elements for each matrix.
+    SK_INLINE T *result(int output, int elements) const
+    {
+        return reinterpret_cast<T *>(params.outputs[output]) + index() * elements;
+    }
+
     SK_INLINE bool has_matrix() const { return team() < sources[SK_A].count; }
 
     SK_INLINE void report(int info) const

@@ -22,8 +22,7 @@ struct Pivots {
     // Returns what it took out, but for a constant factor.
     SK_INLINE Real rescale()
     {
-        constexpr Real least_normal = static_cast<Real>(sizeof(Real) == 4 ? 0x1p-126 : 0x1p-1022);
-        const Real size = fabs(numerator) + (fabs(denominator) + least_normal);
+        const Real size = fabs(numerator) + (fabs(denominator) + least_normal<Real>);
         const Real down = from_bits(~bits_of(size) & bits_of(infinity<Real>()));
         numerator *= down;
         denominator *= down;

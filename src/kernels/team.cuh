@@ -66,6 +66,18 @@ SK_INLINE unsigned team_votes(bool vote)
     }
 }
 
+// The team, for the algorithms that a block can run too: see groups.cuh.
+struct Team {
+    static SK_INLINE int rank() { return lane(); }
+    static SK_INLINE int size() { return lanes; }
+    static SK_INLINE void sync() { sync_team(); }
+    static SK_INLINE bool must_join(bool is_needed)
+    {
+        return alone ? is_needed : __any_sync(whole_warp, is_needed);
+    }
+    static SK_INLINE Real largest(Real x) { return team_max(x); }
+};
+
 // Visits every Step-th index from `begin` up to End. A lane that is alone may hold its matrix in
 // registers, so its loops are unrolled.
 template <int End, int Step = 1, int Unroll = 1, class Visit>

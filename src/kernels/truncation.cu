@@ -1,6 +1,6 @@
 // A thread for each residual, or for each matrix if there are none.
 #include "large.h"
-#include "magnitudes.cuh"
+#include "screening.cuh"
 
 using Real = RealOf<Options::value_type>;
 
@@ -10,7 +10,7 @@ SK_INLINE int find_rank(const Real *values, int length, double rcond)
     int rank = 0;
     while (rank < length) {
         const int middle = rank + (length - rank) / 2;
-        const bool counts = values[middle] > rcond * values[0];
+        const bool counts = values[middle] > cutoff_for(rcond, values[0]);
         rank = counts ? middle + 1 : rank;
         length = counts ? length : middle;
     }

@@ -332,10 +332,10 @@ def test_our_factors_serve_our_solvers(rng, dtype, n):
     ],
 )
 def test_the_cutoff_of_pinv(n, dtype, options, cutoff):
-    """Diagonal, so that values below rounding error are exact. Each default cuts elsewhere."""
+    """Diagonal, so that values below rounding error are exact."""
     values = np.ones((2, 3, n))
     values[..., 1:3] = [[[0.1, 1e-8]], [[8e-16, 1e-17]]]
-    if cutoff is None or (not options and np.finfo(dtype).bits == 32):
+    if cutoff is None:
         cutoff = n * np.finfo(dtype).eps
     cutoff = np.asarray(cutoff)
     inverses = np.where(values > cutoff[..., None], 1 / values, 0)

@@ -87,13 +87,18 @@ static void print_linalg_for(sk_dtype dtype)
     const sk_origin real = {.dtype = sk_real_dtype(dtype), .alignment = 1};
     sk_typed_options arrange = sk_typed_options_of((sk_origin[]){same, same, same}, dtype);
     print(&sk_arrange_family, &arrange);
+    print(&sk_exact_pivots_family, &arrange);
+    sk_careful_options careful = {.typed = arrange};
+    for (careful.routine = SK_EIGH; careful.routine <= SK_LSTSQ; ++careful.routine) {
+        print(&sk_careful_family, &careful);
+    }
     arrange = sk_typed_options_of((sk_origin[]){real, same, same}, dtype);
     print(&sk_arrange_family, &arrange);
 
     sk_large_options large = {dtype, sk_is_complex(dtype) ? SK_INT64 : SK_INT32, 0};
     const sk_family *const families[] = {
         &sk_permutation_family, &sk_diagonal_family, &sk_reflect_family,     &sk_truncation_family,
-        &sk_conclude_family,    &sk_ranking_family,  &sk_unit_columns_family};
+        &sk_conclude_family,    &sk_ranking_family,  &sk_unit_columns_family, &sk_equilibrate_family, &sk_screen_family};
     for (int i = 0; i < SK_COUNT(families); ++i) {
         print(families[i], &large);
     }

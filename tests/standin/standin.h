@@ -9,6 +9,8 @@
  *   STANDIN_KERNEL_FLAGS  more flags for g++, separated by spaces
  *   STANDIN_PLANT_OLD     text to replace in the supplied headers, to plant a fault
  *   STANDIN_PLANT_NEW     its replacement
+ * Environment read by cusolverGetVersion:
+ *   STANDIN_CUSOLVER_VERSION  its answer (12000)
  * Environment read by the first factorization, and set by build.py:
  *   STANDIN_LAPACK        the path of SciPy's OpenBLAS
  */

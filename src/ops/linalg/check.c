@@ -1,6 +1,9 @@
 #include "ops/linalg/linalg.h"
 
+#include "ops/linalg/careful.h"
+
 #include <inttypes.h>
+#include <math.h>
 
 /* The extent of an output's axis. LEFT and RIGHT are p, or m and n if the factors are full. SIDES
  * is k, but no axis at all if b is a vector. */
@@ -186,17 +189,20 @@ static sk_status describe(const sk_problem *problem, const output *wanted, bool 
     return sk_view_init(layout, dtypes[wanted->element], &shape);
 }
 
-static double settle_rcond(const sk_linalg_arguments *given, const sk_problem *problem)
+static void settle_cutoff(const sk_linalg_arguments *given, sk_problem *problem)
 {
+    sk_linalg_options *options = &problem->options;
     const double precision = sk_precision(problem);
-    const double rcond = given->options.rcond;
-    /* NumPy's default for pinv is far under the noise of single precision, in which it never
-     * computes. */
-    if (given->rcond_by_size || (given->rcond_is_default && precision > rcond)) {
-        return precision * (double)sk_max(problem->m, problem->n);
+    const double p = (double)sk_min(problem->m, problem->n);
+    if (given->rcond_by_size) {
+        options->rcond = precision * (double)sk_max(problem->m, problem->n);
+    } else if (given->rcond_is_default) {
+        /* NumPy's, in any dtype, but that its lstsq counts the longer side. */
+        options->rcond = given->routine == SK_PINV ? 1e-15 : p * DBL_EPSILON;
+        options->rounding = 2 * precision + sqrt(p) * DBL_EPSILON;
+    } else if (given->routine == SK_LSTSQ && !(options->rcond > 0 && options->rcond < 1)) {
+        options->rcond = precision / 2; /* as LAPACK's gelsd, and so NumPy, reads any such value */
     }
-    /* LAPACK's gelsd, and so NumPy's lstsq, reads any other value as the rounding error. */
-    return given->routine != SK_LSTSQ || (rcond > 0 && rcond < 1) ? rcond : precision / 2;
 }
 
 sk_status sk_linalg_check(const sk_linalg_arguments *given, sk_problem *problem,
@@ -212,7 +218,8 @@ sk_status sk_linalg_check(const sk_linalg_arguments *given, sk_problem *problem,
     SK_TRY(problem->b ? check_b(given, problem) : SK_OK);
     SK_TRY(problem->extra ? check_extra(given, problem) : SK_OK);
     SK_TRY(find_batch(given, &problem->batch));
-    problem->options.rcond = settle_rcond(given, problem);
+    settle_cutoff(given, problem);
+    problem->screening = sk_screening_for(problem, problem->dtype);
 
     const bool b_is_vector = problem->b && problem->b->shape.ndim == 1;
     for (int i = 0; i < SK_LINALG_INPUTS; ++i) {

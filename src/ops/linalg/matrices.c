@@ -52,3 +52,21 @@ int sk_stack_axes(sk_operands views, sk_axis *axes)
     const sk_axes stack = sk_stack_of(views);
     return sk_axes_export(&stack, axes);
 }
+
+sk_typed_options sk_describe_inputs(sk_operands views, sk_dtype dtype, sk_stack_operands *inputs,
+                                    int flags[SK_OPERANDS])
+{
+    sk_origin origins[SK_OPERANDS];
+    sk_matrix matrices[SK_OPERANDS] = {0};
+    for (int i = 0; i < SK_OPERANDS; ++i) {
+        origins[i] = (sk_origin){.dtype = dtype, .alignment = sk_dtypes[dtype].size};
+        if (views[i]) {
+            origins[i] = sk_origin_of(views[i]);
+            matrices[i] = sk_matrix_of(views[i]);
+        }
+        flags[i] = origins[i].flags;
+    }
+    const sk_axes stack = sk_stack_of(views);
+    sk_stack_operands_init(inputs, origins, matrices, &stack);
+    return sk_typed_options_of(origins, dtype);
+}

@@ -2,8 +2,8 @@
 #ifndef SK_OPS_LINALG_MATRICES_H
 #define SK_OPS_LINALG_MATRICES_H
 
-#include "ops/axes.h"
 #include "ops/linalg/problem.h"
+#include "ops/panel.h"
 
 static inline int64_t sk_rows(const sk_view *view)
 {
@@ -25,6 +25,12 @@ static inline int64_t sk_column_stride(const sk_view *view)
     return view->strides[view->shape.ndim - 1];
 }
 
+static inline sk_matrix sk_matrix_of(const sk_view *view)
+{
+    return (sk_matrix){sk_rows(view), sk_columns(view), sk_row_stride(view),
+                       sk_column_stride(view)};
+}
+
 sk_view sk_transformed(const sk_view *view, sk_transposition transposition);
 sk_view sk_row_range(const sk_view *view, int64_t first, int64_t count);
 sk_view sk_column_range(const sk_view *view, int64_t first, int64_t count);
@@ -38,5 +44,9 @@ sk_axes sk_stack_of(sk_operands views);
 
 /* The same, as a kernel's parameters. Returns their number. */
 int sk_stack_axes(sk_operands views, sk_axis *axes);
+
+/* For a kernel that reads these views, any but the first of which may be NULL, and works in `dtype`. */
+sk_typed_options sk_describe_inputs(sk_operands views, sk_dtype dtype, sk_stack_operands *inputs,
+                                    int flags[SK_OPERANDS]);
 
 #endif

@@ -89,8 +89,7 @@ static int64_t choose_piece(const sk_problem *problem, const sk_linalg_plan *pla
     const bool has_svd =
         problem->routine == SK_SVD || problem->routine == SK_PINV || problem->routine == SK_LSTSQ;
     const double longer = (double)sk_max(problem->m, problem->n);
-    const int copies = (has_svd && plan->factor != SK_BY_BIDIAGONAL_FORM ? SVD_COPIES : 2) +
-                       (plan->fallback ? SVD_COPIES : 0);
+    const int copies = has_svd && plan->factor != SK_BY_BIDIAGONAL_FORM ? SVD_COPIES : 2;
     const double elements = copies * (double)problem->m * (double)problem->n +
                             (problem->options.full ? longer * longer : 0) +
                             2 * longer * (double)problem->k + 1;
@@ -226,7 +225,6 @@ static void choose_svd(const sk_problem *problem, sk_linalg_plan *plan)
         plan->factor = SK_BY_SMALL_KERNEL;
     } else if (suits_bidiagonal_form(problem)) {
         plan->factor = SK_BY_BIDIAGONAL_FORM;
-        plan->fallback = problem->routine == SK_LSTSQ ? choose_svd_driver(&core) : SK_NO_METHOD;
     } else {
         plan->factor = choose_svd_driver(&core);
     }

@@ -3,8 +3,7 @@
 #define SK_OPS_LINALG_PROBLEM_H
 
 #include "core/view.h"
-#include "kernels/report.h"
-#include "kernels/routine.h"
+#include "kernels/careful.h"
 
 #include <float.h>
 
@@ -51,6 +50,9 @@ typedef struct {
     bool raw;                       /* qr; only without `vectors` */
     bool hermitian; /* svd, pinv: a is what its lower triangle and real diagonal say */
     double rcond;   /* pinv, lstsq: singular values up to rcond times the largest count as 0 */
+    /* The same two, by default: the relative error of a's elements. Values that it could explain
+     * count as 0 too. */
+    double rounding;
 } sk_linalg_options;
 
 enum { SK_LINALG_INPUTS = 3, SK_LINALG_OUTPUTS = 4 };
@@ -63,6 +65,7 @@ typedef struct {
     int64_t m, n;
     int64_t k; /* 1 for a vector, and 0 without a b */
     sk_linalg_options options;
+    sk_screening screening;
 
     /* Broadcast to the batch followed by two axes; of any dtype, layout and flags. NULL if absent.
      * `extra` is lu_solve's pivots, integers of shape (n, 1), or pinv's rcond for each matrix, real

@@ -1,9 +1,18 @@
+#include "ops/linalg/careful.h"
 #include "ops/linalg/large/large.h"
 #include "ops/linalg/linalg.h"
 #include "ops/linalg/small.h"
 #include "ops/linalg/watch.h"
 
 #include <limits.h>
+
+/* Before cuSOLVER 11.7.2, XsyevBatched fails at random on the lower triangle of complex64. */
+static bool has_sound_syev_batched(sk_dtype dtype)
+{
+    int version = 0;
+    return SK_HAS(cusolverDnXsyevBatched) &&
+           (dtype != SK_COMPLEX64 || (!cusolverGetVersion(&version) && version >= 11702));
+}
 
 /* cuSOLVER is opened only for a plan that depends on its version. */
 static sk_status choose(const sk_problem *problem, sk_linalg_plan *plan)
@@ -23,7 +32,7 @@ static sk_status choose(const sk_problem *problem, sk_linalg_plan *plan)
             "eig and eigvals need CUDA 12.6 Update 2 or later: %s has no cusolverDnXgeev",
             sk_library_get(SK_LIB_CUSOLVER)->path);
     }
-    if (plan->factor == SK_BY_SYEV_BATCHED && !SK_HAS(cusolverDnXsyevBatched)) {
+    if (plan->factor == SK_BY_SYEV_BATCHED && !has_sound_syev_batched(problem->dtype)) {
         sk_linalg_make_plan(problem, false, plan);
     }
     return SK_OK;
@@ -31,8 +40,11 @@ static sk_status choose(const sk_problem *problem, sk_linalg_plan *plan)
 
 static sk_status follow(sk_stream *stream, const sk_problem *problem, const sk_linalg_plan *plan)
 {
-    return plan->piece_matrices ? sk_large_run(stream, problem, plan)
-                                : sk_small_run(stream, problem);
+    if (plan->piece_matrices) {
+        return sk_large_run(stream, problem, plan);
+    }
+    SK_TRY(sk_small_run(stream, problem));
+    return sk_is_screened(problem) ? sk_careful_run(stream, problem) : SK_OK;
 }
 
 sk_status sk_linalg_run(sk_stream *stream, sk_problem *problem, sk_failures *failures)

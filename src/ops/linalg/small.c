@@ -80,12 +80,6 @@ sk_fit sk_small_fit(const sk_problem *problem)
     return operands_have_at_most(SMALL_ELEMENTS, problem) ? SK_FITS_SMALL : SK_FITS_MEDIUM;
 }
 
-static sk_matrix matrix_of(const sk_view *view)
-{
-    return (sk_matrix){sk_rows(view), sk_columns(view), sk_row_stride(view),
-                       sk_column_stride(view)};
-}
-
 #define SET_INPUT_OPTIONS(name, operand)                                                           \
     (o->name##_access =                                                                            \
          views[operand]                                                                            \
@@ -108,7 +102,7 @@ const sk_family *sk_small_make_plan(const sk_problem *problem, sk_small_options 
         origins[i] = (sk_origin){.dtype = problem->dtype, .alignment = 1};
         if (views[i]) {
             origins[i] = sk_origin_of(views[i]);
-            matrices[i] = matrix_of(views[i]);
+            matrices[i] = sk_matrix_of(views[i]);
         }
     }
     const sk_axes batch = sk_stack_of(views);
@@ -118,7 +112,7 @@ const sk_family *sk_small_make_plan(const sk_problem *problem, sk_small_options 
     SET_INPUT_OPTIONS(b, SK_B);
     SET_INPUT_OPTIONS(extra, SK_EXTRA);
 
-    *params = (sk_small_params){.rcond = problem->options.rcond, .report = problem->report};
+    *params = (sk_small_params){.screening = problem->screening, .report = problem->report};
     sk_stack_operands_init(&params->inputs, origins, matrices, &batch);
     for (int i = 0; i < SK_SMALL_OUTPUTS; ++i) {
         params->outputs[i] = problem->outputs[i] ? (char *)problem->outputs[i]->address : NULL;

@@ -75,7 +75,10 @@ static demand elimination(const sk_small_options *o, int lane_elements)
 /* One or two lanes have many rows, which need registers of their own. */
 static demand lu(const sk_small_options *o)
 {
-    return elimination(o, o->lanes <= 2 ? LANE_ELEMENTS : LU_ELEMENTS);
+    demand need = elimination(o, o->lanes <= 2 ? LANE_ELEMENTS : LU_ELEMENTS);
+    /* A square's shifts and exponents fit in what its pivots leave. */
+    need.shared_bytes += o->m == o->n ? 0 : vector_bytes(o, o->m, 2) + vector_bytes(o, o->n, 2);
+    return need;
 }
 
 static demand cholesky(const sk_small_options *o)

@@ -141,7 +141,6 @@ sk_status sk_read_pinv(PyObject *const *given, sk_request *request)
     if (is_given(rcond) && rtol) {
         return SK_FAIL(SK_BAD_VALUE, "pinv: rcond and rtol cannot both be given");
     }
-    request->arguments.options.rcond = 1e-15;
     request->arguments.rcond_by_size = rtol == Py_None;
     PyObject *cutoff = rtol ? rtol : rcond;
     request->arguments.rcond_is_default = !is_given(cutoff);
@@ -155,7 +154,7 @@ sk_status sk_read_pinv(PyObject *const *given, sk_request *request)
 sk_status sk_read_lstsq(PyObject *const *given, sk_request *request)
 {
     PyObject *rcond = given[2];
-    request->arguments.rcond_by_size = !is_given(rcond);
+    request->arguments.rcond_is_default = !is_given(rcond);
     if (is_given(rcond) && !is_real_number(rcond)) {
         return refuse(request, PyExc_TypeError, "rcond must be a real number on the host",
                       (PyObject *)Py_TYPE(rcond));

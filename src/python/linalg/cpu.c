@@ -1,6 +1,7 @@
 /* Hands checked work to skcuda_c/_cpu_linalg.py, where NumPy's and SciPy's functions are called. */
 #include "python/linalg/linalg.h"
 
+#include "ops/linalg/careful.h"
 #include "python/convert.h"
 #include "python/cpu.h"
 
@@ -54,12 +55,19 @@ static PyObject *list_arrays(const sk_view *const *views, int count,
     return list;
 }
 
-static PyObject *describe(const sk_linalg_options *options)
+static PyObject *describe(const sk_problem *problem)
 {
-    return Py_BuildValue("{si si si si si si si sd}", "upper", options->upper, "unit_diagonal",
-                         options->unit_diagonal, "trans", (int)options->transposition, "vectors",
-                         options->vectors, "full", options->full, "raw", options->raw, "hermitian",
-                         options->hermitian, "rcond", options->rcond);
+    const sk_linalg_options *options = &problem->options;
+    sk_problem wide = *problem; /* as NumPy computes it */
+    wide.dtype = SK_FLOAT64;
+    wide.options.rounding = 0; /* which _cpu_spectra.py applies to every matrix */
+    const sk_screening screening = sk_screening_for(&wide, problem->dtype);
+    return Py_BuildValue("{si si si si si si si sd sd sd sd}", "upper", options->upper,
+                         "unit_diagonal", options->unit_diagonal, "trans",
+                         (int)options->transposition, "vectors", options->vectors, "full",
+                         options->full, "raw", options->raw, "hermitian", options->hermitian, "rcond",
+                         options->rcond, "rounding", options->rounding, "least_ratio",
+                         screening.least_ratio, "noise", screening.noise);
 }
 
 sk_status sk_cpu_linalg(const sk_problem *problem, sk_failures *failures)
@@ -70,7 +78,7 @@ sk_status sk_cpu_linalg(const sk_problem *problem, sk_failures *failures)
     const sk_view *const inputs[] = {problem->a, problem->b, problem->extra};
     PyObject *status = call_form(
         "run", Py_BuildValue("sNNNN", strrchr(routines[problem->routine], '.') + 1,
-                             sk_dtype_to_descr(problem->dtype), describe(&problem->options),
+                             sk_dtype_to_descr(problem->dtype), describe(problem),
                              list_arrays(inputs, SK_LINALG_INPUTS, sk_cpu_load),
                              list_arrays(problem->outputs, SK_LINALG_OUTPUTS, open_output)));
     if (status) {

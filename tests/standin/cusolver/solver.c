@@ -17,6 +17,13 @@ cusolverStatus_t cusolverGetProperty(libraryPropertyType type, int *value)
     return CUSOLVER_STATUS_SUCCESS;
 }
 
+cusolverStatus_t cusolverGetVersion(int *version)
+{
+    const char *chosen = getenv("STANDIN_CUSOLVER_VERSION");
+    *version = chosen ? (int)strtol(chosen, NULL, 10) : 12000;
+    return CUSOLVER_STATUS_SUCCESS;
+}
+
 cusolverStatus_t cusolverDnCreate(cusolverDnHandle_t *handle)
 {
     COUNT_CALL(CUSOLVER_STATUS_ALLOC_FAILED);

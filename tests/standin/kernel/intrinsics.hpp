@@ -126,6 +126,12 @@ inline void __threadfence() {}
         const Integer old = *address;                                                              \
         *address = value < old ? value : old;                                                      \
         return old;                                                                                \
+    }                                                                                              \
+    inline Integer atomicMax(Integer address[], Integer value)                                     \
+    {                                                                                              \
+        const Integer old = *address;                                                              \
+        *address = value > old ? value : old;                                                      \
+        return old;                                                                                \
     }
 
 STANDIN_ATOMICS(int)
@@ -137,12 +143,5 @@ inline unsigned long long atomicCAS(unsigned long long *address, unsigned long l
 {
     const unsigned long long old = *address;
     *address = old == expected ? value : old;
-    return old;
-}
-
-inline unsigned long long atomicMax(unsigned long long *address, unsigned long long value)
-{
-    const unsigned long long old = *address;
-    *address = value > old ? value : old;
     return old;
 }

@@ -37,7 +37,7 @@ static sk_status factor(sk_piece *piece, const sk_view *matrices)
     SK_TRY(method == SK_BY_PANELS          ? sk_cholesky_by_panels(piece, matrices)
            : method == SK_BY_POTRF_BATCHED ? factor_together(piece, matrices)
                                            : factor_each(piece, matrices));
-    return sk_read_diagonal(piece, matrices, SK_FIRST_NOT_POSITIVE, NULL);
+    return sk_read_diagonal(piece, matrices, SK_FIRST_NOT_POSITIVE, NULL, NULL);
 }
 
 /* U is the transpose of the L of the transpose. */

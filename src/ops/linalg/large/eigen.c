@@ -89,10 +89,8 @@ static sk_status store_sorted(const hermitian *h)
     sk_piece *piece = h->piece;
     const sk_problem *problem = &piece->problem;
     const int64_t length = problem->count * problem->n;
-    void *order = NULL;
-    SK_TRY(sk_piece_allocate(piece, length * sizeof(int), &order));
-    SK_TRY(SK_DRIVER(
-        cuMemsetD8Async((uintptr_t)order, 0, length * sizeof(int), piece->stream->handle)));
+    int *order = NULL;
+    SK_TRY(sk_piece_integers(piece, problem->n, &order));
     sk_ranking_params params = {(void *)h->values.address, order, problem->count, (int)problem->n};
     SK_TRY(sk_launch_helper(piece, &sk_ranking_family, NULL, length, &params));
     if (problem->options.vectors) {

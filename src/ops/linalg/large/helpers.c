@@ -1,6 +1,7 @@
 #include "ops/linalg/large/steps.h"
 
 #include "jit/launch.h"
+#include "ops/linalg/careful.h"
 #include "ops/matmul/matmul.h"
 #include "ops/panel.h"
 #include "ops/sum.h"
@@ -52,13 +53,31 @@ sk_status sk_arrange(sk_piece *piece, const sk_view *source, const sk_view *targ
                      SK_KERNEL_THREADS, &params);
 }
 
-sk_status sk_load(sk_piece *piece, const sk_view *source, sk_part part, sk_ordering ordering,
-                  sk_view *copy)
+static sk_status load(sk_piece *piece, const sk_view *source, const sk_changes *changes,
+                      sk_ordering ordering, sk_view *copy)
 {
     const sk_view original = *source; /* `copy` may be the same struct */
     SK_TRY(sk_piece_matrices(piece, piece->problem.dtype, sk_rows(&original), sk_columns(&original),
                              ordering, copy));
-    return sk_arrange(piece, &original, copy, &(sk_changes){.part = part});
+    return sk_arrange(piece, &original, copy, changes);
+}
+
+sk_status sk_load(sk_piece *piece, const sk_view *source, sk_part part, sk_ordering ordering,
+                  sk_view *copy)
+{
+    return load(piece, source, &(sk_changes){.part = part}, ordering, copy);
+}
+
+/* In one block, which one call can clear. */
+static sk_status allocate_sizes(sk_piece *piece, int64_t rows, int64_t columns)
+{
+    const int64_t count = piece->problem.count;
+    sk_sizes *sizes = &piece->sizes;
+    SK_TRY(sk_piece_integers(piece, rows + 2 * columns + piece->problem.k, &sizes->rows));
+    sizes->columns = sizes->rows + count * rows;
+    sizes->diagonal = sizes->columns + count * columns;
+    piece->side_sizes = sizes->diagonal + count * columns;
+    return SK_OK;
 }
 
 /* The reduction to a tridiagonal matrix, which two of the SVD's drivers make too, loses
@@ -85,7 +104,10 @@ sk_status sk_load_normalized(sk_piece *piece, const sk_view *source, sk_part par
                              sk_ordering ordering, sk_view *copy)
 {
     sk_view magnitudes;
-    SK_TRY(sk_load(piece, source, part, ordering, copy));
+    SK_TRY(sk_is_screened(&piece->problem)
+               ? allocate_sizes(piece, sk_rows(source), sk_columns(source))
+               : SK_OK);
+    SK_TRY(load(piece, source, &(sk_changes){.part = part, .sizes = piece->sizes}, ordering, copy));
     SK_TRY(sk_piece_matrices(piece, sk_real_dtype(copy->dtype), 1, 1, SK_BY_ROWS, &magnitudes));
     const uint64_t matrix_axes = UINT64_C(3) << piece->problem.batch.ndim;
     SK_TRY(sk_sum_run(piece->stream, &(sk_sum){copy, &magnitudes, matrix_axes, SK_LARGEST, 0}));
@@ -99,6 +121,7 @@ sk_status sk_load_normalized(sk_piece *piece, const sk_view *source, sk_part par
 sk_status sk_restore(sk_piece *piece, const sk_view *values, const sk_view *target,
                      const int *order)
 {
+    piece->values = (void *)target->address;
     return sk_arrange(piece, values, target,
                       &(sk_changes){.rescaling = SK_RESTORED,
                                     .reals = piece->magnitudes,
@@ -107,7 +130,7 @@ sk_status sk_restore(sk_piece *piece, const sk_view *values, const sk_view *targ
 }
 
 sk_status sk_read_diagonal(sk_piece *piece, const sk_view *triangles, sk_reading reading,
-                           const sk_view *pivots)
+                           const sk_view *pivots, const int *shifts)
 {
     const sk_problem *problem = &piece->problem;
     sk_diagonal_params params = {.data = (const char *)triangles->address,
@@ -115,7 +138,8 @@ sk_status sk_read_diagonal(sk_piece *piece, const sk_view *triangles, sk_reading
                                  .count = problem->count,
                                  .n = (int)sk_min(problem->m, problem->n),
                                  .reading = reading,
-                                 .info = piece->info};
+                                 .info = piece->info,
+ .shifts = shifts};
     params.lanes = params.n > SK_KERNEL_THREADS ? SK_KERNEL_THREADS : SK_WARP;
     if (pivots) {
         params.pivots = (void *)pivots->address;

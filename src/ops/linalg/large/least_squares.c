@@ -1,13 +1,11 @@
 /* pinv and lstsq, from the reduced SVD: x = V S^+ U^H b, where b is the identity for pinv. Where it
- * can, lstsq first tries the bidiagonal form, which serves matrices of full rank. */
+ * can, lstsq takes the bidiagonal form. The screening finds the matrices that lack the full rank
+ * which that needs. */
 #include "ops/linalg/large/steps.h"
 
-#include "device/transfer.h"
 #include "ops/elementwise.h"
 #include "ops/linalg/large/bidiagonal.h"
 #include "ops/sum.h"
-
-#include <stdlib.h>
 
 typedef struct {
     sk_view u, s, vh;
@@ -80,13 +78,20 @@ static sk_status measure_residuals(sk_piece *piece, const sk_view *errors, const
     return sk_sum_run(piece->stream, &(sk_sum){errors, residuals, rows, SK_EUCLIDEAN, 0});
 }
 
+static sk_status load_sides(sk_piece *piece, const sk_view *target)
+{
+    return sk_arrange(piece, piece->problem.b, target,
+                      &(sk_changes){.sizes.columns = piece->side_sizes});
+}
+
 static sk_status fit_by_svd(sk_piece *piece, spectrum *svd, const sk_view *residuals)
 {
     const sk_problem *problem = &piece->problem;
     sk_view b;
     sk_view projected;
     SK_TRY(decompose(piece, svd));
-    SK_TRY(sk_load(piece, problem->b, SK_WHOLE, SK_BY_ROWS, &b));
+    SK_TRY(sk_piece_matrices(piece, problem->dtype, problem->m, problem->k, SK_BY_ROWS, &b));
+    SK_TRY(load_sides(piece, &b));
     SK_TRY(sk_piece_matrices(piece, problem->dtype, sk_rows(&svd->s), problem->k, SK_BY_ROWS,
                              &projected));
     const sk_view u_adjoint = sk_transformed(&svd->u, SK_ADJOINT);
@@ -111,7 +116,7 @@ static sk_status fit_as_if_full_rank(sk_piece *piece, const spectrum *svd, const
         sk_piece_matrices(piece, problem->dtype, form.rows, problem->k, SK_BY_COLUMNS, &vectors));
     const sk_view b = sk_row_range(&vectors, 0, m);
     const sk_view x = sk_piece_output(piece, 0, n, problem->k);
-    SK_TRY(sk_arrange(piece, problem->b, &b, NULL));
+    SK_TRY(load_sides(piece, &b));
     SK_TRY(sk_bidiagonal_solve(piece, &form, &vectors));
     SK_TRY(sk_arrange(piece, &vectors, &x, NULL));
     if (m > n) {
@@ -121,27 +126,6 @@ static sk_status fit_as_if_full_rank(sk_piece *piece, const spectrum *svd, const
     return find_ranks(piece, svd, (void *)residuals->address);
 }
 
-static sk_status refit_lower_ranks(sk_piece *piece, const spectrum *svd)
-{
-    const int64_t count = piece->problem.count;
-    sk_linalg_plan by_svd = *piece->plan;
-    by_svd.factor = by_svd.fallback;
-    int *ranks = malloc(count * sizeof *ranks);
-    if (!ranks) {
-        return SK_OUT_OF_HOST_MEMORY();
-    }
-    sk_status status =
-        sk_download(piece->stream, ranks, (uintptr_t)svd->ranks, count * sizeof *ranks);
-    for (int64_t first = 0, end = 0; first < count && status == SK_OK; first = ++end) {
-        while (end < count && ranks[end] < sk_rows(&svd->s)) {
-            ++end;
-        }
-        status = end > first ? sk_redo(piece, &by_svd, first, end - first) : SK_OK;
-    }
-    free(ranks);
-    return status;
-}
-
 sk_status sk_large_lstsq(sk_piece *piece)
 {
     const sk_problem *problem = &piece->problem;
@@ -149,14 +133,6 @@ sk_status sk_large_lstsq(sk_piece *piece)
     const sk_view residuals = sk_piece_output(piece, 1, 1, problem->k);
     spectrum svd = {.s = sk_piece_output(piece, 3, p, 1),
                     .ranks = (int *)problem->outputs[2]->address};
-    if (piece->plan->factor != SK_BY_BIDIAGONAL_FORM) {
-        return fit_by_svd(piece, &svd, &residuals);
-    }
-    if (piece->stream->graph) {
-        return SK_FAIL(SK_BAD_STATE,
-                       "lstsq of matrices this large waits for their ranks, so it cannot be "
-                       "captured in a Graph; make it between two graphs");
-    }
-    SK_TRY(fit_as_if_full_rank(piece, &svd, &residuals));
-    return refit_lower_ranks(piece, &svd);
+    return piece->plan->factor == SK_BY_BIDIAGONAL_FORM ? fit_as_if_full_rank(piece, &svd, &residuals)
+                                                        : fit_by_svd(piece, &svd, &residuals);
 }

@@ -2,12 +2,21 @@
  * pivots and the status are LAPACK's. */
 #include "ops/linalg/large/steps.h"
 
+#include "jit/launch.h"
 #include "ops/elementwise.h"
+
+enum {
+    /* The exact test for singularity takes one block, which is many times slower than LU past here. */
+    LARGEST_EXACT = 512,
+    FEW_GUARD_ORDER = 128 /* up to here, more matrices at once gain more than more threads */
+};
 
 typedef struct {
     sk_view matrices;
     sk_view pivots; /* dense */
     int base;       /* the index of the first row */
+    /* Unless they are the caller's, they are of a with each row times 2 to its shift. */
+    sk_equilibrate_params scaling;
 } factors;
 
 static sk_status factor_each(sk_piece *piece, factors *lu)
@@ -31,6 +40,52 @@ static sk_status factor_each(sk_piece *piece, factors *lu)
     return SK_OK;
 }
 
+static sk_status launch_guard(sk_piece *piece, const sk_family *family, const void *options,
+                              void *params)
+{
+    const int64_t order = sk_max(piece->problem.m, piece->problem.n);
+    return sk_launch(piece->stream, family, options, piece->problem.count,
+                     order <= FEW_GUARD_ORDER ? FEW_GUARD_ORDER : SK_GUARD_THREADS, params);
+}
+
+static sk_status equilibrate(sk_piece *piece, factors *lu)
+{
+    const sk_large_options options = {(int)piece->problem.dtype, (int)lu->pivots.dtype, 0};
+    return launch_guard(piece, &sk_equilibrate_family, &options, &lu->scaling);
+}
+
+static sk_status load_equilibrated(sk_piece *piece, factors *lu)
+{
+    const sk_problem *problem = &piece->problem;
+    const int size = sk_itemsize(&lu->matrices);
+    int *shifts = NULL;
+    SK_TRY(sk_piece_integers(piece, 2 * problem->m + problem->n, &shifts));
+    const sk_sizes sizes = {.rows = shifts + problem->count * problem->m,
+                            .columns = shifts + 2 * problem->count * problem->m};
+    lu->scaling = (sk_equilibrate_params){
+        {(void *)lu->matrices.address, sk_row_stride(&lu->matrices) / size,
+         sk_column_stride(&lu->matrices) / size, (int)problem->m, (int)problem->n, sizes},
+        shifts,
+        .shows_factors = problem->routine == SK_LU_FACTOR};
+    SK_TRY(sk_arrange(piece, problem->a, &lu->matrices, &(sk_changes){.sizes = sizes}));
+    return equilibrate(piece, lu);
+}
+
+static sk_status make_pivots_exact(sk_piece *piece, const factors *lu)
+{
+    const sk_problem *problem = &piece->problem;
+    const int64_t elements = problem->m * sk_min(problem->m, problem->n);
+    if (elements > (int64_t)LARGEST_EXACT * LARGEST_EXACT) {
+        return SK_OK;
+    }
+    void *residues = NULL;
+    SK_TRY(sk_piece_allocate(piece, problem->count * elements * sizeof(unsigned), &residues));
+    sk_exact_pivots_params params = {.lu = lu->scaling.lu, .residues = residues};
+    const sk_typed_options options =
+        sk_describe_inputs((sk_operands){problem->a}, problem->dtype, &params.inputs, params.flags);
+    return launch_guard(piece, &sk_exact_pivots_family, &options, &params);
+}
+
 /* `room` is NULL, or matrices dense by rows that may take the factors. */
 static sk_status factor(sk_piece *piece, const sk_view *room, factors *lu)
 {
@@ -39,23 +94,24 @@ static sk_status factor(sk_piece *piece, const sk_view *room, factors *lu)
     lu->base = 1;
     if (by_panels && room) {
         lu->matrices = *room;
-        SK_TRY(sk_arrange(piece, problem->a, room, NULL));
     } else {
-        SK_TRY(sk_load(piece, problem->a, SK_WHOLE, by_panels ? SK_BY_ROWS : SK_BY_COLUMNS,
-                       &lu->matrices));
+        SK_TRY(sk_piece_matrices(piece, problem->dtype, problem->m, problem->n,
+                                 by_panels ? SK_BY_ROWS : SK_BY_COLUMNS, &lu->matrices));
     }
     SK_TRY(sk_piece_matrices(piece, by_panels ? SK_INT32 : SK_INT64, sk_min(problem->m, problem->n),
                              1, SK_BY_ROWS, &lu->pivots));
-    return by_panels ? sk_lu_by_panels(piece, &lu->matrices, &lu->pivots) : factor_each(piece, lu);
+    SK_TRY(load_equilibrated(piece, lu));
+    SK_TRY(by_panels ? sk_lu_by_panels(piece, &lu->matrices, &lu->pivots) : factor_each(piece, lu));
+    return make_pivots_exact(piece, lu);
 }
 
 /* The vendor's info is replaced, since it does not say what a NaN makes of it. */
 static sk_status find_zero_pivots(sk_piece *piece, const factors *lu)
 {
-    return sk_read_diagonal(piece, &lu->matrices, SK_FIRST_ZERO, NULL);
+    return sk_read_diagonal(piece, &lu->matrices, SK_FIRST_ZERO, NULL, NULL);
 }
 
-/* target = P source, or its inverse. Only pivots that come from the caller can fail. */
+/* target = P source, equilibrated as a was, or its inverse. Only pivots that come from the caller can fail. */
 static sk_status permute(sk_piece *piece, const factors *lu, bool undoing, const sk_view *source,
                          const sk_view *target)
 {
@@ -71,7 +127,11 @@ static sk_status permute(sk_piece *piece, const factors *lu, bool undoing, const
                                     .undoing = undoing};
     SK_TRY(sk_launch_helper(piece, &sk_permutation_family, &lu->pivots, problem->count * problem->n,
                             &params));
-    return sk_arrange(piece, source, target, &(sk_changes){.row_order = order});
+    const int *shifts = lu->scaling.shifts;
+    return sk_arrange(piece, source, target,
+                      &(sk_changes){.rescaling = shifts ? SK_EQUILIBRATED : SK_UNSCALED,
+                                    .shifts = shifts,
+                                    .row_order = order});
 }
 
 /* x = U^-1 L^-1 P b, where a NULL b is the identity. */
@@ -108,7 +168,7 @@ sk_status sk_large_det(sk_piece *piece)
         piece->problem.routine == SK_DET ? SK_DETERMINANT : SK_LOG_DETERMINANT;
     factors lu;
     SK_TRY(factor(piece, NULL, &lu));
-    SK_TRY(sk_read_diagonal(piece, &lu.matrices, reading, &lu.pivots));
+    SK_TRY(sk_read_diagonal(piece, &lu.matrices, reading, &lu.pivots, lu.scaling.shifts));
     /* A singular matrix is no failure here. */
     return SK_DRIVER(cuMemsetD8Async((uintptr_t)piece->info, 0, piece->problem.count * sizeof(int),
                                      piece->stream->handle));
@@ -122,6 +182,8 @@ sk_status sk_large_lu_factor(sk_piece *piece)
     factors lu;
     SK_TRY(factor(piece, &matrices, &lu));
     SK_TRY(find_zero_pivots(piece, &lu));
+    lu.scaling.pivots = (void *)lu.pivots.address;
+    SK_TRY(equilibrate(piece, &lu));
     SK_TRY(lu.matrices.address == matrices.address
                ? SK_OK
                : sk_arrange(piece, &lu.matrices, &matrices, NULL));

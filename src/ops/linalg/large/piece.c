@@ -31,6 +31,15 @@ sk_status sk_piece_allocate(sk_piece *piece, size_t bytes, void **memory)
     return SK_OK;
 }
 
+sk_status sk_piece_integers(sk_piece *piece, int64_t each, int **integers)
+{
+    const size_t bytes = piece->problem.count * each * sizeof **integers;
+    void *memory = NULL;
+    SK_TRY(sk_piece_allocate(piece, bytes, &memory));
+    *integers = memory;
+    return SK_DRIVER(cuMemsetD8Async((uintptr_t)memory, 0, bytes, piece->stream->handle));
+}
+
 sk_status sk_piece_reserve(sk_piece *piece, sk_workspace *workspace)
 {
     SK_TRY(hold(piece, workspace->device_bytes, workspace->host_bytes));

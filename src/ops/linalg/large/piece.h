@@ -19,6 +19,10 @@ typedef struct {
     sk_problem problem; /* of this piece alone, but for its report */
     int *info;          /* for each matrix; it starts at 0 */
     void *magnitudes;   /* NULL until sk_load_normalized */
+    /* For a screened problem: what its routine leaves for screen.cu. */
+    const void *values;
+    sk_sizes sizes;
+    int *side_sizes;
     sk_holding *holdings;
     sk_blas *blas;     /* NULL until sk_piece_need_blas */
     sk_solver *solver; /* NULL until sk_piece_need_solver */
@@ -31,6 +35,9 @@ typedef enum { SK_BY_ROWS, SK_BY_COLUMNS } sk_ordering;
 sk_status sk_piece_allocate(sk_piece *piece, size_t bytes, void **memory);
 sk_status sk_piece_matrices(sk_piece *piece, sk_dtype dtype, int64_t rows, int64_t columns,
                             sk_ordering ordering, sk_view *view);
+
+/* So many for each matrix, all zero. */
+sk_status sk_piece_integers(sk_piece *piece, int64_t each, int **integers);
 
 /* A device array of the addresses of a view's matrices. */
 sk_status sk_piece_list(sk_piece *piece, const sk_view *view, void ***list);

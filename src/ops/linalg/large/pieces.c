@@ -1,6 +1,7 @@
 /* Cuts a problem into pieces, and runs and concludes each. */
 #include "ops/linalg/large/steps.h"
 
+#include "ops/linalg/careful.h"
 #include "ops/linalg/linalg.h"
 
 static sk_large_routine *const routines[SK_ROUTINE_COUNT] = {
@@ -64,14 +65,11 @@ static sk_status conclude(sk_piece *piece, int64_t first)
 static sk_status run_piece(sk_piece *piece, int64_t first)
 {
     const sk_routine routine = piece->problem.routine;
-    const size_t bytes = piece->problem.count * sizeof(int);
-    void *info = NULL;
-    SK_TRY(sk_piece_allocate(piece, bytes, &info));
-    SK_TRY(SK_DRIVER(cuMemsetD8Async((uintptr_t)info, 0, bytes, piece->stream->handle)));
-    piece->info = info;
+    SK_TRY(sk_piece_integers(piece, 1, &piece->info));
     /* The residuals of lstsq depend on b even then. */
     const bool is_trivial = piece->plan->factor == SK_BY_FILLING && routine != SK_LSTSQ;
     SK_TRY(is_trivial ? fill_for_empty(piece) : routines[routine](piece));
+    SK_TRY(sk_is_screened(&piece->problem) ? sk_give_second_chance(piece) : SK_OK);
     return conclude(piece, first);
 }
 
@@ -89,13 +87,8 @@ static const sk_view *cut(const sk_view *whole, const sk_shape *corner, const sk
     return part;
 }
 
-typedef struct {
-    sk_view inputs[SK_LINALG_INPUTS], outputs[SK_LINALG_OUTPUTS];
-} part_views;
-
-/* Makes `part` the problem of as many matrices from `first` on as views can describe. */
-static void take_part(const sk_problem *whole, int64_t first, int64_t most, sk_problem *part,
-                      part_views *views)
+void sk_take_part(const sk_problem *whole, int64_t first, int64_t most, sk_problem *part,
+                  sk_part_views *views)
 {
     sk_shape corner;
     sk_find_box(&whole->batch, first, most, &corner, &part->batch);
@@ -108,33 +101,20 @@ static void take_part(const sk_problem *whole, int64_t first, int64_t most, sk_p
     }
 }
 
-/* Does the matrices from `first` up to `end`. With `info`, they are those of a piece that will
- * conclude them itself. */
-static sk_status run_range(sk_stream *stream, const sk_problem *problem, const sk_linalg_plan *plan,
-                           int64_t first, int64_t end, int *info)
+sk_status sk_large_run(sk_stream *stream, const sk_problem *problem, const sk_linalg_plan *plan)
 {
     sk_piece piece = {.stream = stream, .plan = plan, .problem = *problem};
-    part_views views;
+    sk_part_views views;
     sk_status status = SK_OK;
-    for (; first < end && status == SK_OK; first += piece.problem.count) {
-        take_part(problem, first, sk_min(plan->piece_matrices, end - first), &piece.problem,
-                  &views);
-        piece.info = info ? info + first : NULL;
-        status = info ? routines[problem->routine](&piece) : run_piece(&piece, first);
+    for (int64_t first = 0; first < problem->count && status == SK_OK;
+         first += piece.problem.count) {
+        sk_take_part(problem, first, sk_min(plan->piece_matrices, problem->count - first),
+                     &piece.problem, &views);
+        status = run_piece(&piece, first);
         sk_piece_clear(&piece);
     }
     sk_piece_close(&piece);
     return status;
-}
-
-sk_status sk_large_run(sk_stream *stream, const sk_problem *problem, const sk_linalg_plan *plan)
-{
-    return run_range(stream, problem, plan, 0, problem->count, NULL);
-}
-
-sk_status sk_redo(const sk_piece *piece, const sk_linalg_plan *plan, int64_t first, int64_t count)
-{
-    return run_range(piece->stream, &piece->problem, plan, first, first + count, piece->info);
 }
 
 const char *sk_large_copy_reason(const sk_problem *problem)

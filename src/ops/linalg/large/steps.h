@@ -15,17 +15,19 @@ sk_status sk_arrange(sk_piece *piece, const sk_view *source, const sk_view *targ
 sk_status sk_load(sk_piece *piece, const sk_view *source, sk_part part, sk_ordering ordering,
                   sk_view *copy);
 
-/* The same, with each matrix SK_NORMALIZED and guarded. Those that are not finite will fail. */
+/* The same, with each matrix SK_NORMALIZED and guarded. Those that are not finite will fail. It
+ * fills the piece's sizes if the problem is screened, and the source is then not wide. */
 sk_status sk_load_normalized(sk_piece *piece, const sk_view *source, sk_part part,
                              sk_ordering ordering, sk_view *copy);
 
-/* Undoes that for eigenvalues or singular values, as sk_arrange copies. `order` may be NULL. */
+/* Undoes that for eigenvalues or singular values, as sk_arrange copies, and makes the target the
+ * piece's values. `order` may be NULL. */
 sk_status sk_restore(sk_piece *piece, const sk_view *values, const sk_view *target,
                      const int *order);
 
-/* `triangles` has the working dtype. `pivots` and the outputs are for the determinants. */
+/* `triangles` has the working dtype. `pivots`, `shifts` and the outputs are for the determinants. */
 sk_status sk_read_diagonal(sk_piece *piece, const sk_view *triangles, sk_reading reading,
-                           const sk_view *pivots);
+                           const sk_view *pivots, const int *shifts);
 
 /* out = alpha * a @ b + beta * out */
 sk_status sk_multiply_into(sk_piece *piece, double alpha, const sk_view *a, const sk_view *b,
@@ -72,12 +74,25 @@ sk_status sk_qr_form(sk_piece *piece, const sk_view *factored, const sk_view *ta
  */
 sk_status sk_svd_into(sk_piece *piece, const sk_view *u, const sk_view *s, const sk_view *vh);
 
+/* ---- pieces.c ---- */
+
+typedef struct {
+    sk_view inputs[SK_LINALG_INPUTS], outputs[SK_LINALG_OUTPUTS];
+} sk_part_views;
+
+/* Makes `part`, a copy of `whole`, the problem of as many matrices from `first` on as views can
+ * describe. */
+void sk_take_part(const sk_problem *whole, int64_t first, int64_t most, sk_problem *part,
+                  sk_part_views *views);
+
+/* ---- second_chance.c ---- */
+
+/* Follows the routine of a screened problem. */
+sk_status sk_give_second_chance(sk_piece *piece);
+
 /* ---- Each routine fills the piece's outputs and its info. ---- */
 
 typedef sk_status sk_large_routine(sk_piece *piece);
-
-/* Does a run of the piece's matrices again, by another plan. */
-sk_status sk_redo(const sk_piece *piece, const sk_linalg_plan *plan, int64_t first, int64_t count);
 
 sk_large_routine sk_large_solve, sk_large_det, sk_large_lu_factor, sk_large_lu_solve;
 sk_large_routine sk_large_cholesky, sk_large_cho_solve, sk_large_solve_triangular, sk_large_qr;

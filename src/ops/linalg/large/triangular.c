@@ -159,7 +159,7 @@ sk_status sk_large_solve_triangular(sk_piece *piece)
     sk_view matrices = sk_transformed(problem->a, options->transposition);
     SK_TRY(sk_suit_trsm(piece, &matrices));
     SK_TRY(options->unit_diagonal ? SK_OK
-                                  : sk_read_diagonal(piece, &matrices, SK_FIRST_ZERO, NULL));
+                                  : sk_read_diagonal(piece, &matrices, SK_FIRST_ZERO, NULL, NULL));
     SK_TRY(sk_arrange(piece, problem->b, &x, NULL));
     return sk_substitute(piece, &matrices,
                          options->upper == (options->transposition == SK_AS_IT_IS),

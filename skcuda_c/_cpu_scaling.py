@@ -1,0 +1,116 @@
+"""Scaling by powers of two on the CPU device, and the LU routines that need it.
+
+The rules and their reasons are those of ``src/kernels/equilibration.cuh``.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy import linalg
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+NO_EXPONENT = -(1 << 14)
+EVEN_SPAN = 6
+
+
+def widened(x: Array) -> Array:
+    return x.astype(np.result_type(x, float), copy=False)
+
+
+def exponents_of(x: Array) -> Array:
+    """Of the larger parts. That of zero is far under any other, and that of infinity is 0."""
+    return np.where(x == 0, NO_EXPONENT, np.frexp(np.maximum(abs(x.real), abs(x.imag)))[1])
+
+
+def shifted(x: Array, exponents: Any) -> Array:
+    if x.dtype.kind != "c":
+        return np.asarray(np.ldexp(x, exponents))
+    result = np.ldexp(x.real, exponents).astype(x.dtype)
+    result.imag = np.ldexp(x.imag, exponents)
+    return np.asarray(result)
+
+
+def _balance(exponents: Array, first_axis: int) -> list[Array]:
+    found = []
+    for axis in first_axis, 3 - first_axis:
+        largest = exponents.max(axis, keepdims=True)
+        found.append(np.where(largest < NO_EXPONENT // 2, 0, largest))
+        exponents = exponents - found[-1]
+    return found
+
+
+def row_shifts(a: Array, shows_factors: bool = False) -> Array:
+    """A column of exponents for each matrix of a flat stack."""
+    shifts = np.zeros((*a.shape[:2], 1), int)
+    if a.size == 0:
+        return shifts
+    is_uneven = np.ptp(exponents_of(abs(a).max(2)), axis=1) > EVEN_SPAN
+    exponents, safe_span = exponents_of(a[is_uneven]), np.finfo(a.dtype).maxexp * 3 // 4
+    rows, columns = _balance(exponents, 2)
+    first_columns, later_rows = _balance(exponents, 1)
+
+    def span(x: Array) -> Any:
+        return np.ptp(x, axis=(1, 2), keepdims=True)
+
+    def total(*lines: Array) -> Any:
+        return sum(x.sum((1, 2), keepdims=True) for x in lines)
+
+    def depth(largest: Array) -> Any:
+        return (largest - exponents).max((1, 2), keepdims=True, where=is_nonzero, initial=0)
+
+    is_nonzero, slack = exponents != NO_EXPONENT, a.shape[1] + 4
+    is_safe = np.maximum(depth(rows), depth(first_columns)) <= safe_span
+    risk = np.where(is_safe, span(columns), 2 * slack * (depth(rows) > depth(first_columns)))
+    rows_first = total(rows, columns) + risk <= total(first_columns, later_rows) + slack
+    centre = np.where(span(columns) > safe_span // 2, span(columns) // 2, 0)
+    whole = np.where(rows_first, centre - rows, -later_rows)
+    needed = whole * np.maximum(span(whole) - safe_span, 0) // np.maximum(span(whole), 1)
+    shifts[is_uneven] = needed if shows_factors else whole
+    return shifts
+
+
+def solve(a: Array, b: Array) -> Array:
+    shifts = row_shifts(a)
+    return np.asarray(linalg.solve(shifted(widened(a), shifts), shifted(widened(b), shifts)))
+
+
+def inv(a: Array) -> Array:
+    shifts = row_shifts(a)
+    return shifted(linalg.inv(shifted(widened(a), shifts)), shifts.swapaxes(1, 2))
+
+
+def slogdet(a: Array) -> tuple[Array, Array]:
+    shifts = row_shifts(a)
+    a = shifted(widened(a), shifts)
+    # NumPy finds no sign for a complex infinity. A row with one on the diagonal is divided by it.
+    matrix, i = np.nonzero(np.isinf(a.diagonal(0, 1, 2)) & (a.dtype.kind == "c"))
+    if len(matrix) > 0:
+        parts = a[matrix, i, i].view(float)
+        a[matrix, i] *= 0
+        a[matrix, i, i] = np.where(np.isinf(parts), np.sign(parts), 0 * parts).view(complex)
+    sign, logarithm = linalg.slogdet(a)
+    logarithm[matrix] += np.where(sign[matrix] == 0, 0, np.inf)
+    return sign, logarithm - np.log(2) * shifts.sum((1, 2))
+
+
+def det(a: Array) -> Array:
+    sign, logarithm = slogdet(a)
+    size = np.exp(logarithm)
+    result = np.where(sign.real == 0, 0, sign.real * size).astype(sign.dtype)
+    if result.dtype.kind == "c":
+        result.imag = np.where(sign.imag == 0, 0, sign.imag * size)
+    return result
+
+
+def lu_factor(factorize: Callable[[Array], Any], a: Array) -> tuple[Array, Array]:
+    """Of one matrix, by LAPACK's getrf."""
+    shifts = row_shifts(a[None], shows_factors=True)[0]
+    lu, pivots = factorize(shifted(a, shifts))[:2]
+    if shifts.any():
+        for row, chosen in enumerate(pivots):
+            shifts[[row, chosen]] = shifts[[chosen, row]]
+        of_pivots = np.resize(shifts, a.shape[1])
+        lu = shifted(lu, np.tril(np.broadcast_to(of_pivots, a.shape), -1) - shifts)
+    return lu, pivots

@@ -1,0 +1,44 @@
+// Some algorithms serve both a team with a small matrix (Team, in team.cuh) and a block with a large
+// one. They take such a group as a type, and all of its threads must call them together.
+#pragma once
+#include "shuffles.cuh"
+
+struct WholeBlock {
+    static SK_INLINE int rank() { return static_cast<int>(threadIdx.x); }
+    static SK_INLINE int size() { return static_cast<int>(blockDim.x); }
+    static SK_INLINE void sync() { __syncthreads(); }
+
+    // Whether to enter a branch that synchronizes. Teams must follow the others of their warp.
+    static SK_INLINE bool must_join(bool is_needed) { return is_needed; }
+
+    // Passes over NaN.
+    template <class Real>
+    static SK_INLINE Real largest(Real x)
+    {
+        __shared__ Real of_warps[SK_WARP];
+#pragma unroll
+        for (int mask = 1; mask < SK_WARP; mask *= 2) {
+            x = fmax(x, from_partner(x, mask));
+        }
+        if (rank() % SK_WARP == 0) {
+            of_warps[rank() / SK_WARP] = x;
+        }
+        sync();
+#pragma unroll 1
+        for (int warp = 0; warp * SK_WARP < size(); ++warp) {
+            x = fmax(x, of_warps[warp]);
+        }
+        sync();
+        return x;
+    }
+};
+
+// Deals the indices under `count` to the group's threads.
+template <class Group, int Unroll = 1, class Index, class Visit>
+SK_INLINE void deal(Index count, Visit visit)
+{
+#pragma unroll Unroll
+    for (Index i = Group::rank(); i < count; i += Group::size()) {
+        visit(i);
+    }
+}

@@ -1,0 +1,273 @@
+#include "ops/linalg/careful.h"
+
+#include "device/transfer.h"
+#include "jit/launch.h"
+#include "kernels/families.h"
+#include "ops/linalg/matrices.h"
+#include "ops/panel.h"
+#include "ops/scratch.h"
+
+#include <math.h>
+
+enum {
+    /* The roundings that a small value may be off by before it is worth the careful route. Double
+     * precision has more to spare, and no quicker way to mend a large matrix. */
+    SINGLE_ROUNDINGS = 1 << 8,
+    DOUBLE_ROUNDINGS = 1 << 12, /* or the square of the order */
+    NOISE_ROUNDINGS = 16,
+
+    LANE_ROWS = 6,     /* at least, before a column gets more lanes */
+    BLOCK_ROWS = 2048, /* from here on, a column of a slender matrix gets a whole block */
+    SLENDER = 8,
+    LONG_ROWS = 1 << 15,
+    RESIDENT_THREADS = 384, /* on a multiprocessor, as the registers allow */
+    SHARED_BYTES = SK_MOST_SHARED_BYTES - 256, /* the kernel declares a few of its own */
+    WORKSPACE_MIB = 128                        /* unless one matrix needs more */
+};
+
+/* In updates of an element: for one block, and for one launch. */
+#define LONG_WORK 0x1p24
+#define LAUNCH_WORK 0x1p32
+
+static bool is_fit(const sk_problem *problem)
+{
+    return problem->routine == SK_PINV || problem->routine == SK_LSTSQ;
+}
+
+sk_screening sk_screening_for(const sk_problem *problem, sk_dtype wanted)
+{
+    const int64_t p = sk_min(problem->m, problem->n);
+    if (p == 0 || !(is_fit(problem) || problem->routine == SK_EIGH || problem->routine == SK_SVD)) {
+        return (sk_screening){0};
+    }
+    const double allowed_error = sk_real_dtype(wanted) == SK_FLOAT32
+                                     ? SINGLE_ROUNDINGS * FLT_EPSILON
+                                     : fmax(DOUBLE_ROUNDINGS, (double)p * (double)p) * DBL_EPSILON;
+    /* The fast routes sum a long column in a few runs, whose errors can all go one way. */
+    const double roundings = NOISE_ROUNDINGS + (double)sk_max(problem->m, problem->n) / (double)p;
+    const double noise =
+        fmax(roundings * sk_precision(problem), 2 * SK_MOST_EXPOSURE * problem->options.rounding);
+    return (sk_screening){sk_precision(problem) / allowed_error, is_fit(problem) ? noise : 0,
+                          problem->extra ? 0 : problem->options.rcond};
+}
+
+/* The output that holds the values, or pinv's only one. */
+static int marked_output(const sk_problem *problem)
+{
+    return problem->routine == SK_SVD ? 1 : problem->routine == SK_LSTSQ ? 3 : 0;
+}
+
+sk_marks sk_marks_of(const sk_problem *problem)
+{
+    const sk_view *output = problem->outputs[marked_output(problem)];
+    return (sk_marks){(char *)output->address, sk_view_bytes(output) / problem->count};
+}
+
+static int64_t count_u_columns(const sk_problem *problem)
+{
+    const bool needs_u = problem->routine != SK_SVD || problem->options.vectors;
+    return problem->options.full ? sk_max(problem->m, problem->n)
+           : needs_u             ? sk_min(problem->m, problem->n)
+                                 : 0;
+}
+
+bool sk_careful_is_long(const sk_problem *problem)
+{
+    const int64_t passes =
+        sk_max(sk_max(sk_min(problem->m, problem->n), count_u_columns(problem)), problem->k);
+    return (double)problem->m * (double)problem->n * (double)passes > LONG_WORK ||
+           sk_max(problem->m, problem->n) > LONG_ROWS;
+}
+
+/* An output whose matrices have so many columns, or their adjoints. */
+static sk_careful_target target_of(const sk_problem *problem, int index, int64_t columns,
+                                   bool is_adjoint)
+{
+    const sk_view *output = problem->outputs[index];
+    if (!output) {
+        return (sk_careful_target){0};
+    }
+    const int64_t size = sk_itemsize(output);
+    return (sk_careful_target){(char *)output->address, sk_view_bytes(output) / problem->count,
+                               is_adjoint ? size : columns * size,
+                               is_adjoint ? columns * size : size, is_adjoint ? SK_CONJUGATED : 0};
+}
+
+static void describe_results(const sk_problem *problem, sk_careful_params *p)
+{
+    if (problem->routine == SK_PINV) {
+        p->solution = target_of(problem, 0, problem->m, !p->is_wide);
+        return;
+    }
+    p->values = target_of(problem, marked_output(problem), 1, false);
+    if (problem->routine == SK_EIGH) {
+        p->v = target_of(problem, 1, problem->n, false);
+    } else if (problem->routine == SK_SVD) {
+        *(p->is_wide ? &p->v : &p->u) =
+            target_of(problem, 0, p->is_wide ? p->columns : p->u_columns, false);
+        *(p->is_wide ? &p->u : &p->v) = target_of(problem, 2, problem->n, true);
+    } else {
+        p->solution = target_of(problem, 0, problem->k, false);
+        p->residuals = target_of(problem, 1, 1, false);
+        p->ranks = target_of(problem, 2, 1, false);
+    }
+}
+
+/* All but the threads and the workspace. */
+static sk_careful_options describe(const sk_problem *problem, sk_careful_params *p)
+{
+    *p = (sk_careful_params){.rows = (int)sk_max(problem->m, problem->n),
+                             .columns = (int)sk_min(problem->m, problem->n),
+                             .sides = (int)problem->k,
+                             .u_columns = (int)count_u_columns(problem),
+                             .is_wide = problem->m < problem->n,
+                             .is_hermitian =
+                                 problem->routine == SK_EIGH || problem->options.hermitian,
+                             .rcond = problem->options.rcond,
+                             .rounding = problem->options.rounding,
+                             .report = problem->report};
+    describe_results(problem, p);
+    const sk_view a =
+        sk_transformed(problem->a, p->is_wide || problem->options.upper ? SK_ADJOINT : SK_AS_IT_IS);
+    sk_careful_options options = {.routine = (int)problem->routine};
+    options.typed = sk_describe_inputs((sk_operands){&a, problem->b, problem->extra},
+                                       problem->dtype, &p->inputs, p->flags);
+    return options;
+}
+
+/* The bits of a result depend on this, so it must follow from the matrix's shape alone. */
+static int choose_lanes(const sk_careful_params *p)
+{
+    if (p->rows >= BLOCK_ROWS && p->rows / SLENDER >= p->columns) {
+        return SK_CAREFUL_THREADS;
+    }
+    int lanes = 1;
+    while (lanes < SK_WARP && 2 * lanes * LANE_ROWS <= p->rows) {
+        lanes *= 2;
+    }
+    return lanes;
+}
+
+static void lay_out_workspace(const sk_problem *problem, sk_careful_params *p)
+{
+    const int64_t size = sk_dtypes[sk_promote(problem->dtype, SK_FLOAT64)].size;
+    const int64_t long_bytes = SK_CAREFUL_PITCH(p->rows) * size;
+    const int64_t short_bytes = SK_CAREFUL_PITCH(p->columns) * size;
+    /* Each team completes U in a column of its own. */
+    const int64_t u_columns = p->u_columns > p->columns ? sk_max(p->columns, p->teams) : p->u_columns;
+    p->a_offset = sk_round_up((int64_t)(sizeof(sk_careful_state) +
+                                        p->columns * sizeof(sk_careful_column) +
+                                        p->sides * sizeof(int)),
+                              size);
+    p->v_offset = p->a_offset + p->columns * long_bytes;
+    p->u_offset = p->v_offset + p->columns * short_bytes;
+    p->projections_offset = p->u_offset + u_columns * long_bytes;
+    /* An odd number of elements keeps a warp's matrices on different banks. */
+    p->workspace_bytes = (p->projections_offset + p->sides * short_bytes) | size;
+}
+
+static sk_status allocate(sk_stream *stream, int64_t bytes, sk_scratch *scratch)
+{
+    return sk_scratch_allocate(stream, SK_UINT8, &(sk_shape){1, {bytes}}, scratch);
+}
+
+/* A matrix gets a block, or part of a warp. */
+static sk_status run_in_blocks(sk_stream *stream, const sk_problem *problem, sk_scratch *workspace)
+{
+    sk_careful_params p;
+    const sk_careful_options options = describe(problem, &p);
+    p.marks = sk_marks_of(problem);
+    p.lanes = choose_lanes(&p);
+    p.blocks = p.teams = 1;
+    while (p.teams < p.columns / 2 && p.teams * p.lanes < SK_CAREFUL_THREADS) {
+        p.teams *= 2;
+    }
+    p.matrices = (int)sk_max(SK_WARP / (p.teams * p.lanes), 1);
+    lay_out_workspace(problem, &p);
+
+    const int64_t bytes = p.matrices * p.workspace_bytes;
+    sk_grid grid = {.threads = p.matrices * p.teams * p.lanes};
+    grid.blocks = sk_min(sk_ceil_div(problem->count, p.matrices),
+                         (int64_t)stream->context->device->multiprocessors *
+                             (RESIDENT_THREADS / grid.threads));
+    if (bytes <= SHARED_BYTES) {
+        grid.shared_bytes = (int)bytes;
+    } else {
+        grid.blocks = sk_max(sk_min(grid.blocks, ((int64_t)WORKSPACE_MIB << 20) / bytes), 1);
+        SK_TRY(allocate(stream, grid.blocks * bytes, workspace));
+        p.workspace = (char *)workspace->view.address;
+    }
+    const int64_t share = sk_ceil_div(problem->count, grid.blocks);
+    p.span = (int)sk_ceil_div(share, sk_ceil_div(share, SK_CAREFUL_SPAN));
+    return sk_launch_grid(stream, &sk_careful_family, &options, grid, &p);
+}
+
+/* A context may have only some of the device's multiprocessors. The teams must not change once a
+ * matrix is begun, and do not, since what has fitted fits again. */
+static sk_status launch_together(sk_stream *stream, const sk_careful_options *options,
+                                 sk_careful_params *p)
+{
+    SK_TRY(SK_DRIVER(cuMemsetD8Async((uintptr_t)&p->progress->arrivals, 0,
+                                     sizeof p->progress->arrivals, stream->handle)));
+    for (; p->blocks > 1; p->blocks /= 2) {
+        bool fits = false;
+        p->teams = p->blocks * (SK_CAREFUL_THREADS / p->lanes);
+        SK_TRY(sk_launch_together(stream, &sk_careful_family, options,
+                                  (sk_grid){p->blocks, SK_CAREFUL_THREADS, 0}, p, &fits));
+        if (fits) {
+            return SK_OK;
+        }
+    }
+    p->teams = SK_CAREFUL_THREADS / p->lanes;
+    return sk_launch(stream, &sk_careful_family, options, 1, SK_CAREFUL_THREADS, p);
+}
+
+/* Each matrix in turn gets the whole GPU. */
+static sk_status run_on_all(sk_stream *stream, const sk_problem *problem, bool is_slow,
+                            sk_scratch *workspace)
+{
+    sk_careful_params p;
+    const sk_careful_options options = describe(problem, &p);
+    p.lanes = choose_lanes(&p);
+    p.matrices = 1;
+    p.span = SK_CAREFUL_SPAN;
+    const int block_teams = SK_CAREFUL_THREADS / p.lanes;
+    const int64_t wanted_teams = sk_max(sk_max(p.columns / 2, p.u_columns - p.columns), p.sides);
+    p.blocks = (int)sk_min(sk_ceil_div(sk_max(wanted_teams, 1), block_teams),
+                           stream->context->device->multiprocessors);
+    p.teams = p.blocks * block_teams;
+    lay_out_workspace(problem, &p);
+    SK_TRY(allocate(stream, p.workspace_bytes + (int64_t)sizeof *p.progress, workspace));
+    p.workspace = (char *)workspace->view.address;
+    p.progress = (sk_careful_progress *)(p.workspace + p.workspace_bytes);
+    if (!is_slow) {
+        p.marks = sk_marks_of(problem);
+        return launch_together(stream, &options, &p);
+    }
+    p.most_steps = (int)ceil(LAUNCH_WORK / p.rows / sk_max(p.columns, SK_CAREFUL_THREADS));
+    sk_careful_place place = {0};
+    SK_TRY(SK_DRIVER(cuMemsetD8Async((uintptr_t)p.progress, 0, sizeof place, stream->handle)));
+    while (place.phase != SK_CAREFUL_END) {
+        SK_TRY(launch_together(stream, &options, &p));
+        SK_TRY(sk_download(stream, &place, (uintptr_t)p.progress, sizeof place));
+    }
+    return SK_OK;
+}
+
+sk_status sk_careful_run(sk_stream *stream, const sk_problem *problem)
+{
+    sk_scratch workspace = {0};
+    const sk_status status = sk_careful_is_long(problem)
+                                 ? run_on_all(stream, problem, false, &workspace)
+                                 : run_in_blocks(stream, problem, &workspace);
+    sk_scratch_free(stream, &workspace);
+    return status;
+}
+
+sk_status sk_careful_run_slowly(sk_stream *stream, const sk_problem *problem)
+{
+    sk_scratch workspace = {0};
+    const sk_status status = run_on_all(stream, problem, true, &workspace);
+    sk_scratch_free(stream, &workspace);
+    return status;
+}

@@ -1,0 +1,30 @@
+/* The careful route of eigh, svd, pinv and lstsq, which follows a fast one: see kernels/careful.cu.
+ * The problem has at least one matrix, which is not empty, and the stream's context is current. */
+#ifndef SK_OPS_LINALG_CAREFUL_H
+#define SK_OPS_LINALG_CAREFUL_H
+
+#include "device/stream.h"
+#include "ops/linalg/problem.h"
+
+static inline bool sk_is_screened(const sk_problem *problem)
+{
+    return problem->screening.least_ratio > 0;
+}
+
+/* Pure. `wanted` is the dtype whose accuracy the results should have: the problem's, or a narrower. */
+sk_screening sk_screening_for(const sk_problem *problem, sk_dtype wanted);
+
+/* Pure. */
+sk_marks sk_marks_of(const sk_problem *problem);
+
+/* Whether a matrix is too much work for one block. Pure. */
+bool sk_careful_is_long(const sk_problem *problem);
+
+/* Does the marked matrices again, in one launch and with no wait. It reports only failures. */
+sk_status sk_careful_run(sk_stream *stream, const sk_problem *problem);
+
+/* Does a problem's only matrix, marked or not. It waits after each short launch, since a display's
+ * watchdog would end a long one. */
+sk_status sk_careful_run_slowly(sk_stream *stream, const sk_problem *problem);
+
+#endif

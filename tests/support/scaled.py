@@ -1,0 +1,78 @@
+"""Well-conditioned matrices whose rows or columns are scaled, and a judge of their small values.
+
+The judge needs no other solver's small values. By Sylvester's law, H - x I has as many negative
+eigenvalues as S (H - x I) S for any diagonal S. With the right S that matrix is well scaled, so
+LAPACK's double precision counts the eigenvalues of H under x, however small x is.
+"""
+
+import dataclasses
+
+import numpy as np
+
+from support.matrices import adjoint
+
+HERMITIAN_KINDS = ["definite", "indefinite"]
+GENERAL_KINDS = ["columns", "rows"]
+
+
+def gaussian(rng, shape, dtype):
+    real, imag = rng.standard_normal((2, *shape))
+    return real + 1j * imag if np.dtype(dtype).kind == "c" else real
+
+
+def well_conditioned(rng, count, shape, dtype, kind):
+    """Dense ones take turns with ones that are nearly diagonal, but for the order of their rows."""
+    (m, n), p = shape, min(shape)
+    weights = np.where(np.arange(count) % 2, 0.1 / p**0.5, 100)[:, None, None]
+    left, right = (
+        np.linalg.qr(np.eye(size, p) + weights * gaussian(rng, (count, size, p), dtype))[0]
+        for size in (m, n)
+    )
+    values = rng.uniform(1, 3, (count, 1, p))
+    if kind not in HERMITIAN_KINDS:
+        return rng.permutation(left * values @ adjoint(right), axis=1)
+    signs = rng.choice([-1, 1], values.shape) if kind == "indefinite" else 1
+    return left * (values * signs) @ adjoint(left)
+
+
+@dataclasses.dataclass
+class Scaled:
+    a: np.ndarray
+    kind: str
+    scales: np.ndarray
+
+    def count_under(self, x):
+        """How many of each matrix's values are under its own x."""
+        a, x = self.a.astype(np.result_type(self.a.dtype, float)), x[:, None]
+        if self.kind in HERMITIAN_KINDS:
+            sizes = np.maximum(self.scales, np.sqrt(abs(x)))
+            identity = np.eye(a.shape[1], like=a)
+            form = (a - x[..., None] * identity) / sizes[:, None] / sizes[..., None]
+            return (np.linalg.eigvalsh(form) < 0).sum(1)
+        # The singular values of a are the roots of the eigenvalues of a a^H, but for zeros.
+        a = a if self.kind == "rows" else adjoint(a)
+        sizes = np.maximum(self.scales, x)
+        a = a / sizes[..., None]
+        form = a @ adjoint(a) - (x / sizes)[..., None] ** 2 * np.eye(a.shape[1], like=a)
+        return (np.linalg.eigvalsh(form) < 0).sum(1) - max(a.shape[1] - a.shape[2], 0)
+
+    def are_within(self, values, tolerance):
+        """For each value, in ascending order, whether its relative error is under the tolerance."""
+        verdicts = []
+        for j, x in enumerate(np.sort(values.astype(float), 1).T):
+            below, above = (self.count_under(x + side * tolerance * abs(x)) for side in (-1, 1))
+            verdicts.append((below <= j) & (j < above))
+        return np.stack(verdicts, 1)
+
+
+def draw_scaled(rng, kind, dtype, shape, count, most_decades=None):
+    """Each matrix has its own span of scales, from none to most of the dtype's range."""
+    m, n = shape if isinstance(shape, tuple) else (shape, shape)
+    if most_decades is None:
+        most_decades = np.log10(np.finfo(dtype).max) * (0.4 if kind in HERMITIAN_KINDS else 0.45)
+    decades = np.geomspace(0.5, most_decades, count)[:, None]
+    scales = 10 ** (decades * rng.uniform(-1, 1, (count, n if kind == "columns" else m)))
+    a = well_conditioned(rng, count, (m, n), dtype, kind)
+    a = a if kind == "rows" else a * scales[:, None]
+    a = (a if kind == "columns" else a * scales[..., None]).astype(dtype)
+    return Scaled((a + adjoint(a)) / 2 if kind in HERMITIAN_KINDS else a, kind, scales)
