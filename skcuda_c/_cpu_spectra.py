@@ -75,7 +75,9 @@ def _rotate_until_diagonal(measure: Callable[..., Any], v: Array, u: Array) -> N
             i, j = np.sort([(turn + distances) % ring, others], 0)
             first, second, coupling, x, y, threshold = np.broadcast_arrays(*measure(i, j))
             matrix, pair = chosen = np.nonzero(abs(coupling) > threshold)
-            first, second, coupling, x, y = (z[chosen][:, None] for z in (first, second, coupling, x, y))
+            first, second, coupling, x, y = (
+                z[chosen][:, None] for z in (first, second, coupling, x, y)
+            )
             gap = (y * y * second - x * x * first) / 2
             tangent = coupling / (gap + np.copysign(np.hypot(gap, abs(coupling) * x * y), gap))
             cosine = 1 / np.hypot(1, abs(tangent) * x * y)
@@ -101,7 +103,9 @@ def _decompose(a: Array, full: bool = False) -> tuple[Array, Array, Array]:
     """U, S and V, in no order, of matrices that are not wide and are far from overflow."""
     n = a.shape[2]
     lower, pivots, upper, order = _eliminate(a)
-    q, r = linalg.qr(np.take_along_axis(lower, order[..., None], 1), "complete" if full else "reduced")
+    q, r = linalg.qr(
+        np.take_along_axis(lower, order[..., None], 1), "complete" if full else "reduced"
+    )
     q, scales = np.take_along_axis(q, order.argsort(1)[..., None], 1), abs(pivots)
     v = (np.triu(r[:, :n] * _ratio(pivots[:, None], scales[..., None], np.eye(n))) @ upper).conj()
     rotations = np.tile(np.eye(n, dtype=a.dtype), (len(a), 1, 1))
@@ -145,7 +149,14 @@ def _careful_eigh(a: Array) -> tuple[Array, Array]:
         p, q, ap, aq, total = v[:, i], v[:, j], images[:, i], images[:, j], s[:, i] + s[:, j]
         x, y = _ratio(s[:, i], total, 0), _ratio(s[:, j], total, 0)
         threshold = 4 * _tolerance(s.shape[1]) * np.sqrt(s[:, i]) * np.sqrt(s[:, j])
-        return _dot(p, ap).real, _dot(q, aq).real, x * _dot(p, aq) + y * _dot(ap, q), 1, 1, threshold
+        return (
+            _dot(p, ap).real,
+            _dot(q, aq).real,
+            x * _dot(p, aq) + y * _dot(ap, q),
+            1,
+            1,
+            threshold,
+        )
 
     _rotate_until_diagonal(measure, v, images)
     values = _dot(v, images).real
@@ -172,7 +183,11 @@ def eigh(options: Any, a: Array) -> Any:
 
 def svd(options: Any, a: Array) -> Any:
     a = widened(a)
-    results = linalg.svd(a, options.full) if options.vectors else (None, linalg.svd(a, False, False), None)
+    results = (
+        linalg.svd(a, options.full)
+        if options.vectors
+        else (None, linalg.svd(a, False, False), None)
+    )
     is_marked = _is_badly_scaled(options.least_ratio, a, results[1])
     return _redo(lambda x: _careful_svd(x, options.full), a, is_marked, results)
 

@@ -215,8 +215,6 @@ def test_refusals_of_a_gpu():
     with sk.Graph():
         with pytest.raises(RuntimeError, match=r"cuSOLVER.*between two graphs"):
             sk.linalg.eigh(square, status=True)
-        with pytest.raises(RuntimeError, match=r"ranks.*between two graphs"):
-            sk.linalg.lstsq(square, square, status=True)
         with pytest.raises(RuntimeError, match="a is not a DeviceArray"):
             sk.matmul(foreign, square)
         with pytest.raises(MemoryError, match="cannot allocate"):

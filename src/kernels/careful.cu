@@ -2,10 +2,12 @@
 // with each value accurate relative to itself.
 //
 // The method is Drmac and Veselic's: A = Q R with pivoting, and then one-sided Jacobi on R^H, which
-// the pivoting has left well conditioned but for the scales of its columns. Eigenvalues are singular
-// values with their signs. Jacobi on the matrix itself would lose those of an indefinite one.
+// the pivoting has left well conditioned but for the scales of its columns. Eigenvalues are
+// singular values with their signs. Jacobi on the matrix itself would lose those of an indefinite
+// one.
 //
-// The work is a sequence of steps with a barrier after each, so a launch can stop after any of them.
+// The work is a sequence of steps with a barrier after each, so a launch can stop after any of
+// them.
 #include "careful_fit.cuh"
 #include "careful_jacobi.cuh"
 #include "careful_qr.cuh"
@@ -29,8 +31,8 @@ enum Phase {
     phase_count
 };
 
-// The largest element is brought here, which leaves room for sums above and for small values below. A
-// fit needs room for their reciprocals too.
+// The largest element is brought here, which leaves room for sums above and for small values below.
+// A fit needs room for their reciprocals too.
 constexpr int working_exponent = is_fit ? 480 : 960;
 
 // Items past the columns of a are those of b.
@@ -164,7 +166,8 @@ SK_INLINE void store(const ColumnTeam &team, const CarefulMatrix &matrix, int j)
 }
 
 // The columns of U past those of the singular values. `spare` is the team's own.
-SK_INLINE void complete_u(const ColumnTeam &team, const CarefulMatrix &matrix, long long j, Wide *spare)
+SK_INLINE void complete_u(const ColumnTeam &team, const CarefulMatrix &matrix, long long j,
+                          Wide *spare)
 {
     set_unit_vector(team, spare, matrix.p.rows, j);
     multiply_by_q(team, matrix, spare);
@@ -204,30 +207,31 @@ SK_INLINE bool take_step(const MatrixThreads &threads, const CarefulMatrix &matr
                take_jacobi_step(threads, matrix, at.step, finds_signs);
     }
     const long long count = count_items(p, at.phase);
-    return count > 0 && threads.take_round(at.step, count, [&](const ColumnTeam &team, long long item) {
-        const int j = static_cast<int>(item);
-        if (at.phase == loading) {
-            load(team, matrix, j);
-        } else if (at.phase == scaling) {
-            scale(team, matrix, j);
-        } else if (at.phase == forming_vectors) {
-            form_vectors(team, matrix, j);
-        } else if (at.phase == evaluating && routine == SK_EIGH) {
-            find_eigenvalue(team, matrix, j);
-        } else if (at.phase == evaluating && is_fit) {
-            weigh(team, matrix, j);
-        } else if (at.phase == storing) {
-            store(team, matrix, j);
-        } else if (at.phase == completing_u && routine == SK_SVD) {
-            complete_u(team, matrix, p.columns + item, matrix.u()[threads.index]);
-        } else if (at.phase == projecting && routine == SK_LSTSQ) {
-            project(team, matrix, static_cast<int>(item % p.columns), item / p.columns);
-        } else if (routine == SK_PINV) {
-            store_inverse(team, matrix, j);
-        } else if (routine == SK_LSTSQ) {
-            store_fit(team, matrix, item);
-        }
-    });
+    return count > 0 &&
+           threads.take_round(at.step, count, [&](const ColumnTeam &team, long long item) {
+               const int j = static_cast<int>(item);
+               if (at.phase == loading) {
+                   load(team, matrix, j);
+               } else if (at.phase == scaling) {
+                   scale(team, matrix, j);
+               } else if (at.phase == forming_vectors) {
+                   form_vectors(team, matrix, j);
+               } else if (at.phase == evaluating && routine == SK_EIGH) {
+                   find_eigenvalue(team, matrix, j);
+               } else if (at.phase == evaluating && is_fit) {
+                   weigh(team, matrix, j);
+               } else if (at.phase == storing) {
+                   store(team, matrix, j);
+               } else if (at.phase == completing_u && routine == SK_SVD) {
+                   complete_u(team, matrix, p.columns + item, matrix.u()[threads.index]);
+               } else if (at.phase == projecting && routine == SK_LSTSQ) {
+                   project(team, matrix, static_cast<int>(item % p.columns), item / p.columns);
+               } else if (routine == SK_PINV) {
+                   store_inverse(team, matrix, j);
+               } else if (routine == SK_LSTSQ) {
+                   store_fit(team, matrix, item);
+               }
+           });
 }
 
 SK_INLINE void redo(MatrixThreads &threads, const CarefulMatrix &matrix)
@@ -237,8 +241,8 @@ SK_INLINE void redo(MatrixThreads &threads, const CarefulMatrix &matrix)
 #pragma unroll 1
     for (int steps = 0; at.phase < phase_count && (p.most_steps == 0 || steps < p.most_steps);) {
         // In a round of the other phases, a team may pass over the whole matrix.
-        const bool is_short = at.phase == triangulating || at.phase == orthogonalizing ||
-                              at.phase == finding_signs;
+        const bool is_short =
+            at.phase == triangulating || at.phase == orthogonalizing || at.phase == finding_signs;
         steps += p.most_steps == 0 ? 0 : is_short ? 1 : p.columns;
         at = take_step(threads, matrix, at) ? sk_careful_place{at.phase, at.step + 1}
                                             : sk_careful_place{at.phase + 1, 0};
@@ -257,7 +261,8 @@ SK_INLINE unsigned read_marks(const sk_careful_params &p, long long first, int l
         const int offset = bit * SK_WARP + lane;
         if (offset < p.span && first + offset < p.inputs.count) {
             const char *address = p.marks.first + (first + offset) * p.marks.stride;
-            found[bit] = p.marks.first == nullptr ? mark<Real>() : *reinterpret_cast<const Real *>(address);
+            found[bit] =
+                p.marks.first == nullptr ? mark<Real>() : *reinterpret_cast<const Real *>(address);
         }
     });
     unsigned marks = 0;

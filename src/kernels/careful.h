@@ -14,7 +14,8 @@ typedef struct {
     double rcond;       /* the same two: the cutoff */
 } sk_screening;
 
-/* The default cutoff of pinv and lstsq is at most this times their `rounding`: see careful_fit.cuh. */
+/* The default cutoff of pinv and lstsq is at most this times their `rounding`: see careful_fit.cuh.
+ */
 enum { SK_MOST_EXPOSURE = 2 };
 
 /* A fast route marks a matrix by writing minus infinity over the first real number of one of its
@@ -77,7 +78,8 @@ typedef struct {
     int flags[SK_OPERANDS];
     double rcond, rounding; /* as in the problem's options */
 
-    /* `solution` is x for lstsq, and for pinv the adjoint of the pseudo-inverse of the kernel's a. */
+    /* `solution` is x for lstsq, and for pinv the adjoint of the pseudo-inverse of the kernel's a.
+     */
     sk_careful_target values, u, v, solution, residuals, ranks;
     sk_marks marks;
     sk_report report;
@@ -85,7 +87,7 @@ typedef struct {
     /* Lanes share a column, and teams of them a matrix. Either a warp has several matrices, or a
      * matrix has one or more blocks, which then run all at once. */
     int lanes, teams, matrices, blocks;
-    int span;                      /* the consecutive matrices that those threads look at together */
+    int span; /* the consecutive matrices that those threads look at together */
     sk_careful_progress *progress; /* null with one block */
     int most_steps;                /* in a launch; 0 for no limit */
 

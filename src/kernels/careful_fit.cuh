@@ -4,9 +4,9 @@
 
 // Sets the weight of singular value j: its reciprocal, or 0 if it does not count.
 //
-// Rounding the elements can change the value by their precision times |u|^T |A| |v|. That is far less
-// than a rounding of the largest value if the matrix is only badly scaled. In a large dense matrix it
-// is more, but there the roundings do not all add up.
+// Rounding the elements can change the value by their precision times |u|^T |A| |v|. That is far
+// less than a rounding of the largest value if the matrix is only badly scaled. In a large dense
+// matrix it is more, but there the roundings do not all add up.
 SK_INLINE void weigh(const ColumnTeam &team, const CarefulMatrix &matrix, int j)
 {
     const sk_careful_params &p = matrix.p;
@@ -86,8 +86,8 @@ SK_INLINE void store_fit(const ColumnTeam &team, const CarefulMatrix &matrix, lo
     const int side_shift = matrix.side_shift(side);
     const Vectors right = p.is_wide ? matrix.u() : matrix.v();
     team.each(0, right.length, [&](int i) {
-        const Wide x = combine(matrix, right, i,
-                               [&](int j) { return scaled(projections[j], matrix.column(j).size); });
+        const Wide x = combine(
+            matrix, right, i, [&](int j) { return scaled(projections[j], matrix.column(j).size); });
         matrix.put<Result>(p.solution, i, side,
                            times_power_of_two(x, matrix.state().shift - side_shift));
     });

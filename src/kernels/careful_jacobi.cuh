@@ -2,8 +2,8 @@
 #pragma once
 #include "careful_matrix.cuh"
 
-// The 2 x 2 Hermitian matrix that a rotation is to make diagonal, but for the scales of its rows and
-// columns. Those are at most 1, and may underflow.
+// The 2 x 2 Hermitian matrix that a rotation is to make diagonal, but for the scales of its rows
+// and columns. Those are at most 1, and may underflow.
 struct Pair {
     double first, second;
     Wide coupling;
@@ -45,8 +45,8 @@ SK_INLINE Pair measure_overlap(const ColumnTeam &team, const CarefulMatrix &matr
 }
 
 // V^H A V is to become diagonal, where u holds A V. That only has to part the eigenvectors of
-// opposite eigenvalues, which the SVD may have mixed. An element can be had from either column of u,
-// and is more accurate from the shorter.
+// opposite eigenvalues, which the SVD may have mixed. An element can be had from either column of
+// u, and is more accurate from the shorter.
 SK_INLINE Pair measure_form(const ColumnTeam &team, const CarefulMatrix &matrix, int i, int j)
 {
     const Vectors v = matrix.v(), u = matrix.u();
@@ -77,7 +77,10 @@ SK_INLINE void rotate(const ColumnTeam &team, Wide *x, Wide *y, int length, doub
         Wide x, y;
     };
     team.update(
-        0, length, [&](int i) { return Row{x[i], y[i]}; },
+        0, length,
+        [&](int i) {
+            return Row{x[i], y[i]};
+        },
         [&](int i, Row old) {
             x[i] = multiply_add(negate(into_x), old.y, scaled(old.x, cosine));
             y[i] = multiply_add(into_y, old.x, scaled(old.y, cosine));

@@ -1,6 +1,6 @@
 // Householder's QR with the largest element as each pivot, whose errors are small beside every row
-// and every column (Powell and Reid). Columns stay where they are. Row k of R, conjugated and divided
-// by its scale, becomes v[k].
+// and every column (Powell and Reid). Columns stay where they are. Row k of R, conjugated and
+// divided by its scale, becomes v[k].
 #pragma once
 #include "careful_matrix.cuh"
 #include "reflection.cuh"

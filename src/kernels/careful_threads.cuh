@@ -16,7 +16,10 @@ struct ColumnTeam {
     int lane, lanes;
     bool is_busy;
 
-    SK_INLINE ColumnTeam only_if(bool condition) const { return {lane, lanes, is_busy && condition}; }
+    SK_INLINE ColumnTeam only_if(bool condition) const
+    {
+        return {lane, lanes, is_busy && condition};
+    }
     SK_INLINE bool leads() const { return is_busy && lane == 0; }
 
     SK_INLINE void sync() const

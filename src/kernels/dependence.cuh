@@ -84,8 +84,8 @@ SK_INLINE int eliminate_exactly(PrimeField field, unsigned *residues, int m, int
     return dependent;
 }
 
-// The first column of an m x n matrix, m >= n, that depends on those before it, counted from 1; or 0.
-// Two primes must agree, so an independent column passes for dependent once in 2^61.
+// The first column of an m x n matrix, m >= n, that depends on those before it, counted from 1; or
+// 0. Two primes must agree, so an independent column passes for dependent once in 2^61.
 template <class Group, class Matrix>
 SK_INLINE int first_dependent_column(Matrix a, int m, int n, bool is_wanted, unsigned *residues)
 {

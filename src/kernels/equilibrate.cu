@@ -23,17 +23,40 @@ SK_INLINE bool has_uneven_rows(const Matrix &a)
                                  static_cast<int>(WholeBlock::largest(largest)));
 }
 
-// The vendor's complex division by infinity gives NaN. A row with one on the diagonal is therefore
+// Stands in for an infinity while the factors that are to be shown are found.
+constexpr Real huge = 1 / (256 * least_normal<Real>);
+
+// The vendor's complex arithmetic makes NaN of an infinity. So a row with one on the diagonal is
 // divided by it here, which leaves nothing of the rest.
-SK_INLINE void divide_by_infinities(const Matrix &a, Exponents shifts)
+SK_INLINE void remove_infinities(const Matrix &a, Exponents shifts, bool shows_factors)
 {
-    deal<WholeBlock>(a.stack.rows, [&](int i) {
-        if (a.row_size(i) == infinite_word<Real> && isinf(largest_part(a(i, i)))) {
+    deal<WholeBlock>(least(a.stack.rows, a.stack.columns), [&](int i) {
+        if (a.row_size(i) != infinite_word<Real> || !isinf(largest_part(a(i, i)))) {
+            return;
+        }
+        a(i, i) = scaled(direction_of_infinity(a(i, i)), shows_factors ? huge : 1);
+        if (!shows_factors) {
             shifts(i) = SK_VANISHING_SHIFT;
 #pragma unroll 1
             for (int j = 0; j < a.stack.columns; ++j) {
-                a(i, j) = j == i ? direction_of_infinity(a(i, j)) : scaled(a(i, j), 0);
+                a(i, j) = j == i ? a(i, j) : scaled(a(i, j), 0);
             }
+        }
+    });
+}
+
+SK_INLINE void restore_infinities(const Matrix &lu)
+{
+    deal<WholeBlock>(least(lu.stack.rows, lu.stack.columns), [&](int k) {
+        if (lu.column_size(k) != infinite_word<Real> || !(largest_part(lu(k, k)) > huge / 2)) {
+            return;
+        }
+        lu(k, k) = map_parts(lu(k, k), [](Real part) {
+            return fabs(part) > huge / 2 ? part * infinity<Real>() : part;
+        });
+#pragma unroll 1
+        for (int i = k + 1; i < lu.stack.rows; ++i) {
+            lu(i, k) = scaled(lu(i, k), 0);
         }
     });
 }
@@ -55,14 +78,17 @@ SK_INLINE void scale(const Matrix &a, Exponents shifts, bool shows_factors)
         });
         __syncthreads();
     }
-    if (is_complex<Value> && !shows_factors) {
-        divide_by_infinities(a, shifts);
+    if constexpr (is_complex<Value>) {
+        remove_infinities(a, shifts, shows_factors);
     }
 }
 
 SK_INLINE void scale_back(const Matrix &lu, Exponents shifts, const Options::pivot_type *pivots)
 {
     const int m = lu.stack.rows, n = lu.stack.columns;
+    if constexpr (is_complex<Value>) {
+        restore_infinities(lu);
+    }
     double largest = 0;
     deal<WholeBlock>(m, [&](int i) { largest = fmax(largest, fabs(1.0 * shifts(i))); });
     if (WholeBlock::largest(largest) == 0) {

@@ -24,7 +24,10 @@ struct ExponentRange {
             sum += exponents(i);
         }
     }
-    SK_INLINE int span() const { return high - low; }
+    SK_INLINE int span() const
+    {
+        return high - low;
+    }
 };
 
 // The exponents by which to divide first the rows and then the columns, or the other way round, for
@@ -62,11 +65,12 @@ SK_INLINE int balance(Matrix a, int m, int n, bool rows_first, Exponents rows, E
 //
 // Rows also look uneven if they have zeros in a large column, and evening those out would spoil the
 // pivots. So both orders of balancing are tried. Each bounds the determinant, and the tighter bound
-// has found the true scales. In a near tie the rows come first, unless the columns then need scaling
-// too, which means that an element that is small in its row would become a pivot. But near the ends
-// of the range, a tie goes to the order in which less can underflow.
+// has found the true scales. In a near tie the rows come first, unless the columns then need
+// scaling too, which means that an element that is small in its row would become a pivot. But near
+// the ends of the range, a tie goes to the order in which less can underflow.
 //
-// Factors that are shown should have LAPACK's pivots. They are scaled only as far as the range needs.
+// Factors that are shown should have LAPACK's pivots. They are scaled only as far as the range
+// needs.
 template <class Group, class Matrix, class Exponents>
 SK_INLINE void find_row_shifts(Matrix a, int m, int n, bool is_wanted, bool shows_factors,
                                Exponents shifts, Exponents columns)
@@ -112,7 +116,8 @@ SK_INLINE void shift_rows(Matrix a, int m, int n, Exponents shifts)
     });
 }
 
-// Turns the factors of the scaled matrix into those of the given one. The shifts are in their order.
+// Turns the factors of the scaled matrix into those of the given one. The shifts are in their
+// order.
 template <class Group, class Matrix, class Exponents>
 SK_INLINE void unscale_factors(Matrix lu, int m, int n, Exponents shifts)
 {

@@ -1,4 +1,5 @@
-// After a larger matrix's LU: a pivot that is only the rounding error of an exact zero becomes zero.
+// After a larger matrix's LU: a pivot that is only the rounding error of an exact zero becomes
+// zero.
 #include "dependence.cuh"
 #include "guarded.cuh"
 #include "operands.cuh"
@@ -21,11 +22,13 @@ extern "C" __global__ void __launch_bounds__(SK_GUARD_THREADS, 1)
     const sk_stack_operands &inputs = p.inputs;
     const char *given = inputs.data[SK_A] + locate(blockIdx.x, inputs.axes, inputs.rank).of[SK_A];
     const auto a = [&](int i, int j) {
-        const char *address = given + i * inputs.row_strides[SK_A] + j * inputs.column_strides[SK_A];
+        const char *address =
+            given + i * inputs.row_strides[SK_A] + j * inputs.column_strides[SK_A];
         return T::promote(T::A::load(address), p.flags[SK_A]);
     };
     const int k = first_dependent_column<WholeBlock>(a, m, n, WholeBlock::largest(doubts) > 0,
-                                                     p.residues + 1LL * blockIdx.x * m * n) - 1;
+                                                     p.residues + 1LL * blockIdx.x * m * n) -
+                  1;
     if (threadIdx.x == 0 && k >= 0 && is_in_doubt(k)) {
         lu(k, k) = {};
     }

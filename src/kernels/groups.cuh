@@ -1,5 +1,5 @@
-// Some algorithms serve both a team with a small matrix (Team, in team.cuh) and a block with a large
-// one. They take such a group as a type, and all of its threads must call them together.
+// Some algorithms serve both a team with a small matrix (Team, in team.cuh) and a block with a
+// large one. They take such a group as a type, and all of its threads must call them together.
 #pragma once
 #include "shuffles.cuh"
 

@@ -12,7 +12,10 @@ struct GuardedMatrix {
         return static_cast<Value *>(stack.matrices)[1LL * blockIdx.x * stack.rows * stack.columns +
                                                     i * stack.row_step + j * stack.column_step];
     }
-    SK_INLINE int &row_size(int i) const { return stack.sizes.rows[1LL * blockIdx.x * stack.rows + i]; }
+    SK_INLINE int &row_size(int i) const
+    {
+        return stack.sizes.rows[1LL * blockIdx.x * stack.rows + i];
+    }
     SK_INLINE int &column_size(int j) const
     {
         return stack.sizes.columns[1LL * blockIdx.x * stack.columns + j];

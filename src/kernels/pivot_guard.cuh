@@ -41,7 +41,8 @@ public:
         const auto shifts = row_shifts[team()], exponents = column_exponents[team()];
         has_scaled = Team::must_join(is_uneven);
         if (has_scaled) {
-            find_row_shifts<Team>(a, m, n, is_uneven, O::routine == SK_LU_FACTOR, shifts, exponents);
+            find_row_shifts<Team>(a, m, n, is_uneven, O::routine == SK_LU_FACTOR, shifts,
+                                  exponents);
             shift_rows<Team>(a, m, n, shifts);
             shift_rows<Team>(b, m, O::k, shifts);
             sync_team();
@@ -50,7 +51,7 @@ public:
             exponents(j) =
                 static_cast<short>(exponent_of_word<Real>(measure_row<m>(a.transposed(), j)));
         });
-        sync_team();
+        __syncwarp(); // even for a lane alone, which would keep all that it has read in registers
     }
 
     SK_INLINE void note_pivot(int k, T pivot)

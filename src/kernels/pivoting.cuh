@@ -25,7 +25,7 @@ private:
         if constexpr (sizeof(Key) < sizeof size) { // subnormal numbers get exponents of their own
             constexpr unsigned normal_word = 1U << 20;
             return high_word(size) < normal_word ? high_word(size * 0x1p52)
-                                                  : high_word(size) + 52 * normal_word;
+                                                 : high_word(size) + 52 * normal_word;
         } else {
             return (static_cast<Key>(bits_of(size)) << 8 * (sizeof(Key) - sizeof size)) + mask;
         }

@@ -27,7 +27,9 @@ extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, SK_KERNEL_BLOCKS
                          p.sizes.diagonal + matrix * n};
     const auto values = [&](int i) { return static_cast<const Real *>(p.values)[matrix * n + i]; };
     const auto largest = [](int count, const int *words) {
-        const auto size = [&](int i) { return from_high_word<Real>(least(words[i], infinite_word<Real>)); };
+        const auto size = [&](int i) {
+            return from_high_word<Real>(least(words[i], infinite_word<Real>));
+        };
         return find_extremes<WholeBlock>(count, Real{0}, size).largest;
     };
     bool is_left = is_badly_scaled<WholeBlock>(p.screening, n, values, sizes);

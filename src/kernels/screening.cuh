@@ -54,7 +54,10 @@ struct SizesOf {
         }
         return size;
     }
-    SK_INLINE auto diagonal(int i) const { return largest_part(a(i, i)); }
+    SK_INLINE auto diagonal(int i) const
+    {
+        return largest_part(a(i, i));
+    }
 };
 
 template <int M, int N, class Matrix>
@@ -63,9 +66,9 @@ SK_INLINE SizesOf<M, N, Matrix> sizes_of(Matrix a)
     return {a};
 }
 
-// Whether some of the n values are too small to have been resolved, and the scaling of the matrix may
-// be why. If it is not, the elements do not determine them any better. A value that has overflowed
-// counts too, since it may have done so by a rounding.
+// Whether some of the n values are too small to have been resolved, and the scaling of the matrix
+// may be why. If it is not, the elements do not determine them any better. A value that has
+// overflowed counts too, since it may have done so by a rounding.
 template <class Group, class Values, class Sizes>
 SK_INLINE bool is_badly_scaled(const sk_screening &screening, int n, Values values, Sizes sizes)
 {
@@ -89,8 +92,8 @@ SK_INLINE bool is_badly_scaled(const sk_screening &screening, int n, Values valu
     return (is_wide && is_graded) || isinf(spectrum.largest);
 }
 
-// For pinv and lstsq: whether a singular value that counts may be rounding error, or the numbers near
-// the ends of the range. `side_size` is that of b's largest element.
+// For pinv and lstsq: whether a singular value that counts may be rounding error, or the numbers
+// near the ends of the range. `side_size` is that of b's largest element.
 template <class Group, class Values, class Real>
 SK_INLINE bool defeats_fit(const sk_screening &screening, int n, Values values, Real side_size,
                            bool assumes_full_rank)

@@ -162,7 +162,8 @@ SK_INLINE int fit_by_vectors(double rcond)
     return rank;
 }
 
-// Overwrites b with x, as if the rank were full. A template, so that other shapes do not compile it.
+// Overwrites b with x, as if the rank were full. A template, so that other shapes do not compile
+// it.
 template <int Order>
 SK_INLINE Outcome fit_by_bidiagonal(const sk_screening &screening)
 {

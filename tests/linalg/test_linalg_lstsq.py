@@ -1,5 +1,4 @@
-"""lstsq has a quicker way for a warp whose matrices are all of full rank, which a stack of mixed
-kinds seldom takes."""
+"""lstsq's fast route, which serves matrices of full rank."""
 
 import numpy as np
 import pytest

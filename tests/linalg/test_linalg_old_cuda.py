@@ -60,3 +60,14 @@ def test_without_the_newer_routines(older_installation):
     """
     result = devices.run_python(code, SKCUDA_C_CUDA_PATH=older_installation)
     assert result.stdout.split() == ["syevjBatched", "Xsyevd"] * 2
+
+
+@pytest.mark.standin
+@pytest.mark.parametrize(("version", "routine"), [(11701, "syevjBatched"), (11702, "XsyevBatched")])
+def test_a_faulty_release_of_xsyevbatched_gets_no_complex64(version, routine):
+    code = """
+        for dtype in ("complex64", "complex128"):
+            print(sk.explain(sk.linalg.eigh, sk.zeros((9, 65, 65), dtype)).routine)
+    """
+    result = devices.run_python(code, STANDIN_CUSOLVER_VERSION=str(version))
+    assert result.stdout.split() == [routine, "XsyevBatched"]

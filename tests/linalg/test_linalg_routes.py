@@ -93,6 +93,33 @@ def test_each_routine(rng, routine, name, dtype, shape, count, options):
     assert problem.explain().routine == routine
 
 
+BADLY_SCALED = [
+    *((name, C, n, 9) for name in ("inv", "lu_factor", "eigh", "lstsq") for n in (11, 45)),
+    *((name, R, 3, 67) for name in ("solve", "svd", "pinv")),
+    ("svd", R, (2100, 3), 2),  # a block for each column
+    ("svd", R, 260, 1),  # several blocks for each matrix
+    ("eigh", C, 260, 1),  # again in double precision
+]
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "shape", "count"),
+    sample(gpu=BADLY_SCALED, standin=BADLY_SCALED[:2]),
+    ids=describe,
+)
+def test_each_route_of_badly_scaled_matrices(rng, name, dtype, shape, count):
+    problem = draw(rng, name, dtype, shape, count, ["random"])
+    problem.a[::2, -1] *= 1e-4
+    problem.a[::2, :, -1] *= 1e-4
+    check(problem)
+
+
+@pytest.mark.parametrize("n", [3, 11, 45])
+def test_the_exact_test_for_singularity(rng, n):
+    a = rng.integers(-9, 10, (9, n, n - 1)) @ rng.integers(-3, 4, (9, n - 1, n))
+    assert np.count_nonzero(linalg.det(a.astype(C)) == 0) > 6
+
+
 @pytest.mark.parametrize(
     ("dtype", "n", "count", "routine"),
     [

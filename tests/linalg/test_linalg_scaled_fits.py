@@ -20,7 +20,11 @@ SHAPES = sample(
         ("float32", (200_000, 3)),
     ],
     standin=[(dtype, (n, n)) for dtype, n in ROUTES],
-    cpu=[*((dtype, (n, n)) for dtype in BLAS_DTYPES for n in (3, 20)), *TALL, ("float64", (200_000, 3))],
+    cpu=[
+        *((dtype, (n, n)) for dtype in BLAS_DTYPES for n in (3, 20)),
+        *TALL,
+        ("float64", (200_000, 3)),
+    ],
 )
 every_shape = pytest.mark.parametrize(("dtype", "shape"), SHAPES, ids=describe)
 
@@ -111,7 +115,9 @@ def test_a_rotation_near_overflow(a, b, x):
 def test_each_operand_may_be_near_an_end_of_the_range(rng, dtype, n):
     limits = np.finfo(dtype)
     top, bottom = limits.maxexp - 4, limits.minexp - limits.nmant
-    exponents = np.array([(top, top), (top, 99), (3, top), (bottom, bottom), (-9, bottom), (bottom, -99)])
+    exponents = np.array(
+        [(top, top), (top, 99), (3, top), (bottom, bottom), (-9, bottom), (bottom, -99)]
+    )
     parts = rng.integers(-3, 4, (2, n, n)) + 12 * np.eye(n) * rng.choice([-1, 1], (2, n, 1))
     parts = np.clip(parts, -15, 15)
     a = parts[0] + 1j * parts[1] if np.dtype(dtype).kind == "c" else parts[0]

@@ -32,14 +32,18 @@ def check_scaled(rng, even, rows, columns, dtype):
     even, slack = a / rows / columns, 300 * n * np.finfo(dtype).eps
     inverse = np.linalg.inv(even)
     assert_allclose(linalg.solve(a, b) * columns.swapaxes(1, 2), inverse @ (b / rows), atol=slack)
-    assert_allclose(linalg.inv(a) * columns.swapaxes(1, 2) * rows.swapaxes(1, 2), inverse, atol=slack)
+    assert_allclose(
+        linalg.inv(a) * columns.swapaxes(1, 2) * rows.swapaxes(1, 2), inverse, atol=slack
+    )
     sign, logarithm = np.linalg.slogdet(even)
     logarithm += np.log(rows).sum((1, 2)) + np.log(columns).sum((1, 2))
     found = linalg.slogdet(a)
     assert_allclose(found.sign, sign, atol=slack)
     assert_allclose(found.logabsdet, logarithm, rtol=slack, atol=slack * 100)
     in_range = abs(logarithm) < 80
-    assert_allclose(linalg.det(a)[in_range], sign[in_range] * np.exp(logarithm[in_range]), 100 * slack)
+    assert_allclose(
+        linalg.det(a)[in_range], sign[in_range] * np.exp(logarithm[in_range]), 100 * slack
+    )
     return a, logarithm
 
 
@@ -56,7 +60,9 @@ def extreme_scales(rng, dtype, shape):
 def test_scales_whose_ratio_is_out_of_range(rng, dtype, n, count, side, pattern):
     even = pattern(np.eye(n) + gaussian(rng, (count, n, n), dtype) / (4 * n**0.5))
     scales, ones = extreme_scales(rng, dtype, (count, n)), np.ones((count, n))
-    a, logarithm = check_scaled(rng, even, *((scales, ones) if side == "rows" else (ones, scales)), dtype)
+    a, logarithm = check_scaled(
+        rng, even, *((scales, ones) if side == "rows" else (ones, scales)), dtype
+    )
     with warnings.catch_warnings(action="error"):
         lu, _ = linalg.lu_factor(a)
     pivots = abs(lu.diagonal(0, 1, 2)).astype(float)
@@ -80,7 +86,9 @@ def test_rows_at_both_ends_of_single_precision():
     a = np.float32([[1e25, 1e25], [1e-25, 2e-25]])
     assert_allclose(linalg.solve(a, np.float32([2e25, 3e-25])), [1, 1], rtol=1e-6)
     assert_allclose(linalg.det(a), 1, rtol=1e-6)
-    assert_allclose(linalg.solve(np.float32([[1, 1e8], [1, 1]]), np.float32([1e8, 2])), 1, rtol=1e-6)
+    assert_allclose(
+        linalg.solve(np.float32([[1, 1e8], [1, 1]]), np.float32([1e8, 2])), 1, rtol=1e-6
+    )
 
 
 @compiles_more
@@ -89,7 +97,9 @@ def test_a_long_translation_does_not_spoil_the_pivots_of_its_rotation():
     a = np.tile(np.eye(3), (50, 1, 1))
     a[:, 0, 0] = a[:, 1, 1] = np.cos(angles)
     a[:, 1, 0], a[:, 0, 1], a[:, 1, 2] = np.sin(angles), -np.sin(angles), 6e6
-    assert_allclose(linalg.inv(a.astype("float32"))[:, :2, :2], a[:, :2, :2].swapaxes(1, 2), atol=1e-5)
+    assert_allclose(
+        linalg.inv(a.astype("float32"))[:, :2, :2], a[:, :2, :2].swapaxes(1, 2), atol=1e-5
+    )
 
 
 @every_route
@@ -114,7 +124,10 @@ def test_an_infinite_pivot_removes_its_unknown(rng, dtype, n, count, place):
     assert_allclose(linalg.solve(a, np.ones((n, 1), dtype))[..., 0], expected.sum(2), atol=slack)
     assert_allclose(linalg.slogdet(a).sign, sign, atol=slack)
     assert (linalg.slogdet(a).logabsdet == np.inf).all()
-    assert not np.isnan(linalg.lu_factor(a)[0]).any()
+    lu, _ = linalg.lu_factor(a)
+    assert (lu[:, place, place].real == np.inf).all()
+    assert np.count_nonzero(~np.isfinite(lu)) == count
+    assert_allclose(lu[rest], linalg.lu_factor(a[rest])[0], atol=slack)
 
     a = np.tile(np.eye(n, dtype=dtype), (count, 1, 1))
     a[:, place, place] = np.inf

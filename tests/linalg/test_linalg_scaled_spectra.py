@@ -15,10 +15,9 @@ from support.problems import (
     draw,
     every_route,
     fetch,
-    rcond_above_rounding,
     sample,
 )
-from support.scaled import GENERAL_KINDS, HERMITIAN_KINDS, draw_scaled
+from support.scaled import GENERAL_KINDS, HERMITIAN_KINDS, draw_scaled, tolerance
 
 import skcuda_c as sk
 from skcuda_c import linalg
@@ -39,12 +38,6 @@ OBLONG = sample(
     standin=[("float32", (3, 60)), ("complex64", (35, 33))],
     cpu=[("float32", (3, 60)), ("complex128", (8, 4))],
 )
-
-
-def tolerance(dtype, n):
-    """The roundings that a fast route may lose, times what the matrix's own condition adds."""
-    eps = float(np.finfo(dtype).eps)
-    return 1000 * eps if eps > 1e-10 else 10 * max(4096, n * n) * eps
 
 
 def check_values(name, scaled):
@@ -93,7 +86,13 @@ def test_the_judge_agrees_with_many_digits(rng, kind):
         ("eigvalsh", "float32", 1e8, [[1, 2], [2, 1]], [-1, 3, 1e8]),
         ("eigvalsh", "float64", 1e300, [[0, 1e-90], [1e-90, 0]], [-1e-90, 1e-90, 1e300]),
         ("svdvals", "float32", 1e12, [[2, 1], [1, 2]], [1e12, 3, 1]),
-        ("svdvals", "float64", 1e200, [[2e-200, 1e-200], [1e-200, 2e-200]], [1e200, 3e-200, 1e-200]),
+        (
+            "svdvals",
+            "float64",
+            1e200,
+            [[2e-200, 1e-200], [1e-200, 2e-200]],
+            [1e200, 3e-200, 1e-200],
+        ),
     ],
 )
 def test_a_block_beside_a_large_element(name, dtype, large, block, expected):
@@ -152,7 +151,13 @@ def shrink_last(problem):
 
 CALLS = [("eigh", {"UPLO": "U"}), ("svd", {}), ("pinv", {}), ("lstsq", {"k": 2})]
 SHAPES = sample(
-    gpu=[*ROUTES, ("float64", 100), ("float32", (9, 5)), ("complex128", (5, 9)), ("float64", (2100, 3))],
+    gpu=[
+        *ROUTES,
+        ("float64", 100),
+        ("float32", (9, 5)),
+        ("complex128", (5, 9)),
+        ("float64", (2100, 3)),
+    ],
     standin=ROUTES,
     cpu=[*ROUTES, ("complex128", (5, 9))],
 )
@@ -163,14 +168,12 @@ SHAPES = sample(
 def test_the_careful_route_passes_the_ratios_on_every_kind(rng, name, options, dtype, shape):
     if isinstance(shape, tuple) and name == "eigh":
         name, options = "svdvals", {}
-    if name in ("pinv", "lstsq"):
-        options = options | {"rcond": rcond_above_rounding(dtype) ** 2.5}
     if devices.kind() == "standin":
-        options = {key: value for key, value in options.items() if key == "rcond"}
+        options = {}  # each is another kernel to compile
     kinds = [kind for kind in KINDS if kind != "near underflow"]
     kinds = kinds[:3] if np.max(shape) > 2000 else kinds
     problem = shrink_last(draw(rng, name, dtype, shape, len(kinds), kinds, **options))
-    if "rcond" in options:
+    if name in ("pinv", "lstsq"):
         problem.options["rcond"] = 4 * float(np.finfo(dtype).eps)
     problem.assert_ratios(problem.run())
 
@@ -182,7 +185,9 @@ def test_blocks_can_share_a_careful_matrix(rng, name):
     problem = draw(rng, name, "complex64" if name == "lstsq" else "float64", (40000, 4), 2)
     problem.a[1] *= [1e-9, 1, 1e9, 1e-18]
     result = fetch(problem.run())
-    expected = np.linalg.svd(np.linalg.qr(problem.a.astype(complex)[:, :, [2, 1, 0, 3]], "r"), compute_uv=False)
+    expected = np.linalg.svd(
+        np.linalg.qr(problem.a.astype(complex)[:, :, [2, 1, 0, 3]], "r"), compute_uv=False
+    )
     assert_allclose(result[-1], expected, rtol=tolerance(problem.a.dtype, 4))
 
 

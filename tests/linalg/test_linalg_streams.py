@@ -65,7 +65,8 @@ def test_each_thread_hears_only_of_its_own_failures(dtype, n):
 
 @pytest.mark.standin
 @pytest.mark.parametrize("name", WITH_KERNELS)
-def test_with_status_a_call_is_one_launch_with_no_workspace_and_no_wait(rng, name):
+def test_with_status_a_small_call_has_no_workspace_and_no_wait(rng, name):
+    has_careful_route = name in ("eigh", "eigvalsh", "svd", "svdvals", "pinv", "lstsq")
     problem = draw(rng, name, "float64", 3, count=5).map(sk.asarray)
     with sk.Stream() as stream:
         problem.run(status=True)
@@ -73,7 +74,7 @@ def test_with_status_a_call_is_one_launch_with_no_workspace_and_no_wait(rng, nam
         sk.memory.reset_peak()
         launches = devices.calls("cuLaunchKernel")
         _, status = result = problem.run(status=True)
-        assert devices.calls("cuLaunchKernel") == launches + 1
+        assert devices.calls("cuLaunchKernel") == launches + 1 + has_careful_route
         assert sk.memory.peak() == sk.memory.used(), result
         assert not stream.query()
     assert not status.get().any()

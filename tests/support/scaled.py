@@ -15,6 +15,12 @@ HERMITIAN_KINDS = ["definite", "indefinite"]
 GENERAL_KINDS = ["columns", "rows"]
 
 
+def tolerance(dtype, n):
+    """The roundings that a fast route may lose, times what the matrix's own condition adds."""
+    eps = float(np.finfo(dtype).eps)
+    return 1000 * eps if eps > 1e-10 else 10 * max(4096, n * n) * eps
+
+
 def gaussian(rng, shape, dtype):
     real, imag = rng.standard_normal((2, *shape))
     return real + 1j * imag if np.dtype(dtype).kind == "c" else real
@@ -41,19 +47,22 @@ class Scaled:
     kind: str
     scales: np.ndarray
 
+    def __getitem__(self, chosen):
+        return Scaled(self.a[chosen], self.kind, self.scales[chosen])
+
     def count_under(self, x):
         """How many of each matrix's values are under its own x."""
         a, x = self.a.astype(np.result_type(self.a.dtype, float)), x[:, None]
         if self.kind in HERMITIAN_KINDS:
             sizes = np.maximum(self.scales, np.sqrt(abs(x)))
-            identity = np.eye(a.shape[1], like=a)
+            identity = np.eye(a.shape[1])
             form = (a - x[..., None] * identity) / sizes[:, None] / sizes[..., None]
             return (np.linalg.eigvalsh(form) < 0).sum(1)
         # The singular values of a are the roots of the eigenvalues of a a^H, but for zeros.
         a = a if self.kind == "rows" else adjoint(a)
         sizes = np.maximum(self.scales, x)
         a = a / sizes[..., None]
-        form = a @ adjoint(a) - (x / sizes)[..., None] ** 2 * np.eye(a.shape[1], like=a)
+        form = a @ adjoint(a) - (x / sizes)[..., None] ** 2 * np.eye(a.shape[1])
         return (np.linalg.eigvalsh(form) < 0).sum(1) - max(a.shape[1] - a.shape[2], 0)
 
     def are_within(self, values, tolerance):

@@ -75,9 +75,7 @@ def decompose(
     sk.matmul(basis, vectors, modes)
     results = [call.deliver(modes)]
     if with_amplitudes:
-        # The default cutoff grows with the rows, and in single precision would drop true modes.
-        cutoff = float(np.finfo(a.dtype).eps)
-        results.append(call.deliver(sk.linalg.lstsq(modes, a[:, 0], cutoff)[0]))
+        results.append(call.deliver(sk.linalg.lstsq(modes, a[:, 0])[0]))
     if with_vandermonde:
         results.append(powers(call, values, a.shape[1] - 1))
     return *results, call.deliver(rates)

@@ -20,7 +20,7 @@ enum {
     BLOCK_ROWS = 2048, /* from here on, a column of a slender matrix gets a whole block */
     SLENDER = 8,
     LONG_ROWS = 1 << 15,
-    RESIDENT_THREADS = 384, /* on a multiprocessor, as the registers allow */
+    RESIDENT_THREADS = 384,                    /* on a multiprocessor, as the registers allow */
     SHARED_BYTES = SK_MOST_SHARED_BYTES - 256, /* the kernel declares a few of its own */
     WORKSPACE_MIB = 128                        /* unless one matrix needs more */
 };
@@ -154,11 +154,12 @@ static void lay_out_workspace(const sk_problem *problem, sk_careful_params *p)
     const int64_t long_bytes = SK_CAREFUL_PITCH(p->rows) * size;
     const int64_t short_bytes = SK_CAREFUL_PITCH(p->columns) * size;
     /* Each team completes U in a column of its own. */
-    const int64_t u_columns = p->u_columns > p->columns ? sk_max(p->columns, p->teams) : p->u_columns;
-    p->a_offset = sk_round_up((int64_t)(sizeof(sk_careful_state) +
-                                        p->columns * sizeof(sk_careful_column) +
-                                        p->sides * sizeof(int)),
-                              size);
+    const int64_t u_columns =
+        p->u_columns > p->columns ? sk_max(p->columns, p->teams) : p->u_columns;
+    p->a_offset =
+        sk_round_up((int64_t)(sizeof(sk_careful_state) + p->columns * sizeof(sk_careful_column) +
+                              p->sides * sizeof(int)),
+                    size);
     p->v_offset = p->a_offset + p->columns * long_bytes;
     p->u_offset = p->v_offset + p->columns * short_bytes;
     p->projections_offset = p->u_offset + u_columns * long_bytes;

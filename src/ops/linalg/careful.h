@@ -11,7 +11,8 @@ static inline bool sk_is_screened(const sk_problem *problem)
     return problem->screening.least_ratio > 0;
 }
 
-/* Pure. `wanted` is the dtype whose accuracy the results should have: the problem's, or a narrower. */
+/* Pure. `wanted` is the dtype whose accuracy the results should have: the problem's, or a narrower.
+ */
 sk_screening sk_screening_for(const sk_problem *problem, sk_dtype wanted);
 
 /* Pure. */

@@ -12,7 +12,7 @@ typedef struct {
     sk_routine routine;
     sk_linalg_options options;
     bool rcond_is_default; /* pinv, lstsq */
-    bool rcond_by_size;    /* pinv: it is to be max(m, n) times the precision of the working dtype */
+    bool rcond_by_size; /* pinv: it is to be max(m, n) times the precision of the working dtype */
     const char *names[SK_LINALG_INPUTS];
     sk_view *inputs[SK_LINALG_INPUTS]; /* a, b and extra, or NULL */
 } sk_linalg_arguments;

@@ -45,7 +45,8 @@ sk_axes sk_stack_of(sk_operands views);
 /* The same, as a kernel's parameters. Returns their number. */
 int sk_stack_axes(sk_operands views, sk_axis *axes);
 
-/* For a kernel that reads these views, any but the first of which may be NULL, and works in `dtype`. */
+/* For a kernel that reads these views, any but the first of which may be NULL, and works in
+ * `dtype`. */
 sk_typed_options sk_describe_inputs(sk_operands views, sk_dtype dtype, sk_stack_operands *inputs,
                                     int flags[SK_OPERANDS]);
 

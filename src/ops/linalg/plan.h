@@ -35,7 +35,7 @@ typedef struct {
     sk_method qr; /* for `qr`, and to make an oblong matrix square for its SVD */
     sk_method factor;
     sk_method solve;
-    int blocks; /* that should share a matrix, with the bidiagonal form */
+    int blocks;             /* that should share a matrix, with the bidiagonal form */
     int64_t piece_matrices; /* 0 if the result is empty, or if one small kernel does it all */
     const char *reason;
 } sk_linalg_plan;

@@ -65,8 +65,8 @@ static PyObject *describe(const sk_problem *problem)
     return Py_BuildValue("{si si si si si si si sd sd sd sd}", "upper", options->upper,
                          "unit_diagonal", options->unit_diagonal, "trans",
                          (int)options->transposition, "vectors", options->vectors, "full",
-                         options->full, "raw", options->raw, "hermitian", options->hermitian, "rcond",
-                         options->rcond, "rounding", options->rounding, "least_ratio",
+                         options->full, "raw", options->raw, "hermitian", options->hermitian,
+                         "rcond", options->rcond, "rounding", options->rounding, "least_ratio",
                          screening.least_ratio, "noise", screening.noise);
 }
 

@@ -139,7 +139,7 @@ sk_status sk_read_diagonal(sk_piece *piece, const sk_view *triangles, sk_reading
                                  .n = (int)sk_min(problem->m, problem->n),
                                  .reading = reading,
                                  .info = piece->info,
- .shifts = shifts};
+                                 .shifts = shifts};
     params.lanes = params.n > SK_KERNEL_THREADS ? SK_KERNEL_THREADS : SK_WARP;
     if (pivots) {
         params.pivots = (void *)pivots->address;

@@ -133,6 +133,7 @@ sk_status sk_large_lstsq(sk_piece *piece)
     const sk_view residuals = sk_piece_output(piece, 1, 1, problem->k);
     spectrum svd = {.s = sk_piece_output(piece, 3, p, 1),
                     .ranks = (int *)problem->outputs[2]->address};
-    return piece->plan->factor == SK_BY_BIDIAGONAL_FORM ? fit_as_if_full_rank(piece, &svd, &residuals)
-                                                        : fit_by_svd(piece, &svd, &residuals);
+    return piece->plan->factor == SK_BY_BIDIAGONAL_FORM
+               ? fit_as_if_full_rank(piece, &svd, &residuals)
+               : fit_by_svd(piece, &svd, &residuals);
 }

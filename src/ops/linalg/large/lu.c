@@ -6,7 +6,8 @@
 #include "ops/elementwise.h"
 
 enum {
-    /* The exact test for singularity takes one block, which is many times slower than LU past here. */
+    /* The exact test for singularity takes one block, which is many times slower than LU past here.
+     */
     LARGEST_EXACT = 512,
     FEW_GUARD_ORDER = 128 /* up to here, more matrices at once gain more than more threads */
 };
@@ -111,7 +112,8 @@ static sk_status find_zero_pivots(sk_piece *piece, const factors *lu)
     return sk_read_diagonal(piece, &lu->matrices, SK_FIRST_ZERO, NULL, NULL);
 }
 
-/* target = P source, equilibrated as a was, or its inverse. Only pivots that come from the caller can fail. */
+/* target = P source, equilibrated as a was, or its inverse. Only pivots that come from the caller
+ * can fail. */
 static sk_status permute(sk_piece *piece, const factors *lu, bool undoing, const sk_view *source,
                          const sk_view *target)
 {

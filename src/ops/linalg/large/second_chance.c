@@ -1,5 +1,5 @@
-/* After a piece's eigenvalues or singular values: finding the matrices whose small ones may be lost,
- * and doing those again. */
+/* After a piece's eigenvalues or singular values: finding the matrices whose small ones may be
+ * lost, and doing those again. */
 #include "ops/linalg/large/steps.h"
 
 #include "device/transfer.h"
@@ -19,8 +19,9 @@ static sk_status run_widened(sk_stream *stream, const sk_problem *problem, sk_sc
     for (int i = 0; i < SK_LINALG_OUTPUTS; ++i) {
         const sk_view *output = problem->outputs[i];
         if (output) {
-            const sk_dtype dtype =
-                sk_is_inexact(output->dtype) ? sk_promote(output->dtype, SK_FLOAT64) : output->dtype;
+            const sk_dtype dtype = sk_is_inexact(output->dtype)
+                                       ? sk_promote(output->dtype, SK_FLOAT64)
+                                       : output->dtype;
             SK_TRY(sk_scratch_allocate(stream, dtype, &output->shape, &results[i]));
             wide.outputs[i] = &results[i].view;
         }
