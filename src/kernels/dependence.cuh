@@ -5,13 +5,13 @@
 #include "exponents.cuh"
 #include "groups.cuh"
 
-// Whether a pivot is so small beside its column's largest element that it may be all rounding.
-template <class T>
-SK_INLINE bool is_doubtful(T pivot, int column_exponent)
+// Whether a pivot is so small beside its column's largest element that it may be all rounding. It
+// takes the size_word of each.
+template <class Real>
+SK_INLINE bool is_doubtful(int pivot, int column)
 {
-    using Real = RealOf<T>;
     constexpr int lost_bits = sizeof(Real) == 4 ? 16 : 45; // all but 7
-    return exponent_of_word<Real>(size_word(pivot)) + lost_bits <= column_exponent;
+    return exponent_of_word<Real>(pivot) + lost_bits <= exponent_of_word<Real>(column);
 }
 
 // Montgomery's arithmetic, for a prime under 2^31 whose last 16 bits are those of 1. Each product

@@ -14,7 +14,7 @@ extern "C" __global__ void __launch_bounds__(SK_GUARD_THREADS, 1)
     const GuardedMatrix<Value> lu = {p.lu};
     const int m = p.lu.rows, n = least(m, p.lu.columns);
     const auto is_in_doubt = [&](int k) {
-        return is_doubtful(lu(k, k), exponent_of_word<Real>(lu.column_size(k)));
+        return is_doubtful<Real>(size_word(lu(k, k)), lu.column_size(k));
     };
     float doubts = 0;
     deal<WholeBlock>(n, [&](int k) { doubts += is_in_doubt(k) ? 1 : 0; });

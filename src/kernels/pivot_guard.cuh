@@ -1,25 +1,32 @@
 // Keeps a small elimination right on matrices that are badly scaled or exactly singular. Others pay
-// only for a look at each row, column and pivot.
+// only for an addition for each element.
 #pragma once
 #include "dependence.cuh"
 #include "equilibration.cuh"
 #include "stacks.cuh"
 
 __shared__ Stack<short, O::m> row_shifts;
-__shared__ Stack<short, O::n> column_exponents;
+// Those of the pivots; before the elimination, scratch.
+__shared__ Stack<short, O::n> pivot_sizes;
 
 class PivotGuard
 {
-    static constexpr int m = O::m, n = O::n;
-    bool has_doubt = false;
+    static constexpr int m = O::m, n = O::n, p = least(m, n);
+    static constexpr int dropped_bits = 16; // of a size_word, for it to fit a short
+    int largest_row = 0;                    // its size_word, which no element's is over
 
-    // The size_word of the largest element in row i.
-    template <int Length, class Matrix>
-    static SK_INLINE int measure_row(Matrix a, int i)
+    static SK_INLINE int pivot_size(int k) { return pivot_sizes[team()](k) * (1 << dropped_bits); }
+
+    // Compares pivot k with its column, as that was before the elimination.
+    SK_INLINE bool doubts_column(const Block &block, int k) const
     {
         int size = 0;
-        for_each<Length, 1, 16>(0, [&](int j) { size = most(size, size_word(a(i, j))); });
-        return size;
+#pragma unroll 1
+        for (int i = 0; i < m; ++i) {
+            const int shift = has_scaled ? row_shifts[team()](i) : 0;
+            size = most(size, size_word(times_power_of_two(block.original(i, k), shift)));
+        }
+        return is_doubtful<Real>(pivot_size(k), size);
     }
 
 public:
@@ -29,42 +36,58 @@ public:
     template <class Matrix, class Sides>
     SK_INLINE PivotGuard(const Block &block, Matrix a, Sides b)
     {
-        int smallest = infinite_word<Real>, largest = 0;
-        share_out<m>(0, [&](int i) {
-            const int size = measure_row<n>(a, i);
-            smallest = least(smallest, size);
-            largest = most(largest, size);
+        int smallest_row = infinite_word<Real>;
+        unrolled<ceil_div(m, lanes)>([&](int slot) {
+            const int i = slot * lanes + lane() < m ? slot * lanes + lane() : 0;
+            Real sum = 0;
+            for_each<n, 1, 32>(0, [&](int j) { sum += sum_of_parts(a(i, j)); });
+            smallest_row = least(smallest_row, size_word(sum));
+            largest_row = most(largest_row, size_word(sum));
         });
-        smallest = across_team<1>(smallest, [](int x, int y) { return least(x, y); });
-        largest = across_team<1>(largest, [](int x, int y) { return most(x, y); });
-        const bool is_uneven = block.has_matrix() && rows_are_uneven<Real>(smallest, largest);
-        const auto shifts = row_shifts[team()], exponents = column_exponents[team()];
+        smallest_row = across_team<1>(smallest_row, [](int x, int y) { return least(x, y); });
+        largest_row = across_team<1>(largest_row, [](int x, int y) { return most(x, y); });
+        const bool is_uneven =
+            block.has_matrix() && rows_are_uneven<Real>(smallest_row, largest_row);
         has_scaled = Team::must_join(is_uneven);
         if (has_scaled) {
+            const auto shifts = row_shifts[team()];
             find_row_shifts<Team>(a, m, n, is_uneven, O::routine == SK_LU_FACTOR, shifts,
-                                  exponents);
+                                  pivot_sizes[team()]);
             shift_rows<Team>(a, m, n, shifts);
             shift_rows<Team>(b, m, O::k, shifts);
+            largest_row = infinite_word<Real>;
             sync_team();
         }
-        share_out<least(m, n)>(0, [&](int j) {
-            exponents(j) =
-                static_cast<short>(exponent_of_word<Real>(measure_row<m>(a.transposed(), j)));
-        });
-        __syncwarp(); // even for a lane alone, which would keep all that it has read in registers
+        if constexpr (alone) {
+            __syncwarp(); // or the lane would keep all that it has read in registers
+        }
     }
 
-    SK_INLINE void note_pivot(int k, T pivot)
+    SK_INLINE void note_pivot(int k, T pivot) const
     {
-        has_doubt |= is_doubtful(pivot, column_exponents[team()](k));
+        if (lane() == 0) {
+            pivot_sizes[team()](k) = static_cast<short>(size_word(pivot) >> dropped_bits);
+        }
+    }
+
+    SK_INLINE bool doubts(const Block &block, int k) const
+    {
+        return is_doubtful<Real>(pivot_size(k), largest_row) && doubts_column(block, k);
     }
 
     // LAPACK's info, given that of the elimination. The team's matrix in `scratch` may be lost.
     SK_INLINE int settle(const Block &block, int info, Stack<T, m, n> &scratch) const
     {
-        const bool is_open = has_doubt && info == 0 && block.has_matrix();
+        sync_team();
+        int smallest = infinite_word<Real>;
+        share_out<p>(0, [&](int k) { smallest = least(smallest, pivot_size(k)); });
+        bool has_doubt = false;
+        if (info == 0 && block.has_matrix() && is_doubtful<Real>(smallest, largest_row)) {
+            deal<Team>(p, [&](int k) { has_doubt |= doubts(block, k); });
+        }
+        const bool is_open = team_votes(has_doubt) != 0;
         const int dependent = first_dependent_column<Team>(
-            [&](int i, int j) { return block.original(i, j); }, m, least(m, n), is_open,
+            [&](int i, int j) { return block.original(i, j); }, m, p, is_open,
             reinterpret_cast<unsigned *>(scratch[team()].first));
         return is_open ? dependent : info;
     }

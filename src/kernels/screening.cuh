@@ -48,7 +48,7 @@ struct SizesOf {
     SK_INLINE auto line(int i) const
     {
         auto size = diagonal(0) * 0;
-#pragma unroll 1
+#pragma unroll 4
         for (int j = 0; j < (i < M ? N : M); ++j) {
             size = fmax(size, largest_part(a(i < M ? i : j, i < M ? j : i - M)));
         }

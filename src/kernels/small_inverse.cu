@@ -20,7 +20,7 @@ SK_INLINE void finish_row(int row, const T (&values)[n], T pivot, Origin origin,
 // These two return LAPACK's info.
 
 template <class Target>
-SK_INLINE int invert_alone(Target a, PivotGuard &guard)
+SK_INLINE int invert_alone(Target a, const PivotGuard &guard)
 {
     ExchangedRows<n, n> rows(a);
     T pivots[n];
@@ -46,7 +46,7 @@ SK_INLINE int invert_alone(Target a, PivotGuard &guard)
 
 // A lane that holds a finished row has nothing else to do, so clearing that row too costs no time.
 template <class Target>
-SK_INLINE int invert_together(Target a, PivotGuard &guard)
+SK_INLINE int invert_together(Target a, const PivotGuard &guard)
 {
     PivotedRows<n, n> rows(a);
     constexpr int slots = decltype(rows)::slots;
@@ -90,7 +90,7 @@ extern "C" __global__ void __launch_bounds__(threads, O::blocks)
     const Block block(params);
     block.load(matrices);
     const auto a = matrices[team()];
-    PivotGuard guard(block, a, a);
+    const PivotGuard guard(block, a, a);
     int info = 0;
     if constexpr (alone) {
         info = invert_alone(a, guard);

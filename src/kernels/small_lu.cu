@@ -194,14 +194,9 @@ SK_INLINE int store_factors(const Block &block, const PivotGuard &guard, int inf
     block.store<p>(1, pivots);
     __syncthreads();
     const int settled = guard.settle(block, info, matrices);
-    if (settled != info && lane() == 0) {
-        const int k = settled - 1;
-        T &pivot = block.result(0, m * n)[k * n + k];
-        const int shift = guard.has_scaled ? row_shifts[team()](orders[team()](k)) : 0;
-        if (is_doubtful(times_power_of_two(pivot, shift), column_exponents[team()](k))) {
-            pivot = {};
-            return settled;
-        }
+    if (settled != info && lane() == 0 && guard.doubts(block, settled - 1)) {
+        block.result(0, m * n)[(settled - 1) * (n + 1)] = {};
+        return settled;
     }
     return info;
 }

@@ -208,13 +208,17 @@ SK_INLINE void run_pinv(const Block &block, const sk_screening &screening)
     const Outcome outcome = decompose(screening);
     divide_by_values<n>(O::has_extra ? rconds[team()](0) : screening.rcond,
                         [](int i, int j) -> T & { return right(team(), i, j); });
-    conclude(block, outcome);
+    block.report(outcome.has_failed);
+    __syncthreads();
     block.emit<n, m, 1>(0, [](int matrix, int i, int j) {
-        const T x = sum_of_products<p>([&](int l, T sum) {
+        return sum_of_products<p>([&](int l, T sum) {
             return multiply_add(right(matrix, i, l), conjugate(left(matrix, j, l)), sum);
         });
-        return pick(values[matrix](0) == mark<Real>(), convert<T>(mark<Real>()), x);
     });
+    __syncthreads();
+    if (outcome.is_marked() && block.has_matrix()) {
+        *block.result(0, n * m) = convert<T>(mark<Real>());
+    }
 }
 
 SK_INLINE void run_lstsq(const Block &block, const sk_screening &screening)
