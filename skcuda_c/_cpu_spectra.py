@@ -18,7 +18,7 @@ Array = NDArray[Any]
 EPSILON = float(np.finfo(float).eps)
 WORKING_EXPONENT = 960
 FITTING_EXPONENT = 400  # LAPACK would scale a larger matrix again
-MOST_SWEEPS = 60
+MOST_SWEEPS = 100
 MOST_EXPOSURE = 2
 
 
@@ -68,13 +68,15 @@ def _rotate_until_diagonal(measure: Callable[..., Any], v: Array, u: Array) -> N
     """Rotates rows of v and u. `measure` gives what a Pair of careful_jacobi.cuh holds."""
     n = v.shape[1]
     ring, distances = (n - 1) | 1, np.arange(n // 2) + n % 2
+    is_open = np.ones(len(v), bool)
     for _ in range(MOST_SWEEPS):
-        has_changed = False
+        was_open, is_open = is_open[:, None], np.zeros(len(v), bool)
         for turn in range(ring):
             others = np.where(distances == 0, ring, (turn - distances) % ring)
             i, j = np.sort([(turn + distances) % ring, others], 0)
             first, second, coupling, x, y, threshold = np.broadcast_arrays(*measure(i, j))
-            matrix, pair = chosen = np.nonzero(abs(coupling) > threshold)
+            is_open |= (was_open & (abs(coupling) > (1 + n) ** 0.5 * threshold)).any(1)
+            matrix, pair = chosen = np.nonzero(was_open & (abs(coupling) > threshold))
             first, second, coupling, x, y = (
                 z[chosen][:, None] for z in (first, second, coupling, x, y)
             )
@@ -85,8 +87,7 @@ def _rotate_until_diagonal(measure: Callable[..., Any], v: Array, u: Array) -> N
                 p, q = rows[matrix, i[pair]], rows[matrix, j[pair]]
                 rows[matrix, i[pair]] = cosine * (p - tangent.conj() * into_i * q)
                 rows[matrix, j[pair]] = cosine * (q + tangent * into_j * p)
-            has_changed |= len(pair) > 0
-        if not has_changed:
+        if not is_open.any():
             return
     raise linalg.LinAlgError
 
@@ -146,17 +147,11 @@ def _careful_eigh(a: Array) -> tuple[Array, Array]:
     v, images = v.swapaxes(1, 2), (u * s[:, None]).swapaxes(1, 2)
 
     def measure(i: Array, j: Array) -> Any:
-        p, q, ap, aq, total = v[:, i], v[:, j], images[:, i], images[:, j], s[:, i] + s[:, j]
-        x, y = _ratio(s[:, i], total, 0), _ratio(s[:, j], total, 0)
-        threshold = 4 * _tolerance(s.shape[1]) * np.sqrt(s[:, i]) * np.sqrt(s[:, j])
-        return (
-            _dot(p, ap).real,
-            _dot(q, aq).real,
-            x * _dot(p, aq) + y * _dot(ap, q),
-            1,
-            1,
-            threshold,
-        )
+        p, q, ap, aq, x, y = v[:, i], v[:, j], images[:, i], images[:, j], s[:, i], s[:, j]
+        upper, lower = _dot(p, aq), _dot(ap, q)
+        error = np.maximum(4 * _tolerance(s.shape[1]) * np.sqrt(x) * np.sqrt(y), abs(upper - lower))
+        threshold = np.where(np.maximum(x, y) < 2 * np.minimum(x, y), error, np.inf)
+        return _dot(p, ap).real, _dot(q, aq).real, (upper + lower) / 2, 1, 1, threshold
 
     _rotate_until_diagonal(measure, v, images)
     values = _dot(v, images).real

@@ -43,7 +43,7 @@ typedef struct {
 
 /* A matrix's workspace starts with one of these ... */
 typedef struct {
-    int last_changes[2]; /* the last odd and even sweep to have rotated anything */
+    int last_changes[2]; /* the last odd and even sweep to have left more to do */
     int shift;           /* the matrix is worked on times 2 to this */
     int has_failed;
 } sk_careful_state;

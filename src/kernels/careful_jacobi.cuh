@@ -45,28 +45,30 @@ SK_INLINE Pair measure_overlap(const ColumnTeam &team, const CarefulMatrix &matr
 }
 
 // V^H A V is to become diagonal, where u holds A V. That only has to part the eigenvectors of
-// opposite eigenvalues, which the SVD may have mixed. An element can be had from either column of
-// u, and is more accurate from the shorter.
+// opposite eigenvalues, which the SVD may have mixed if they are near in size. Where the values are
+// all rounding, the form is not Hermitian, and its two triangles tell by how much.
 SK_INLINE Pair measure_form(const ColumnTeam &team, const CarefulMatrix &matrix, int i, int j)
 {
     const Vectors v = matrix.v(), u = matrix.u();
-    const double down = scale_of(fmax(matrix.column(i).value, matrix.column(j).value)).down;
+    const double down = scale_of(matrix.column(i).value).down;
     const double x = matrix.column(i).value * down, y = matrix.column(j).value * down;
-    const double share = x == y ? 0.5 : x / (x + y), other_share = x == y ? 0.5 : y / (x + y);
     double first = 0, second = 0;
-    Wide coupling = {};
-    team.each<2>(0, v.length, [&](int row) {
+    Wide upper = {}, lower = {};
+    team.only_if(fmax(x, y) < 2 * fmin(x, y)).each<2>(0, v.length, [&](int row) {
         const Wide p = conjugate(v[i][row]), q = v[j][row];
         const Wide ap = u[i][row], aq = u[j][row];
         first += real_part(multiply(p, ap));
         second += real_part(multiply(conjugate(q), aq));
-        coupling = multiply_add(p, scaled(aq, share), coupling);
-        coupling = multiply_add(scaled(conjugate(ap), other_share), q, coupling);
+        upper = multiply_add(p, aq, upper);
+        lower = multiply_add(conjugate(ap), q, lower);
     });
     first = team.total(first) * down;
     second = team.total(second) * down;
-    return {first, second, scaled(team.total(coupling), down),
-            1,     1,      squared(4 * tolerance_for(v.length)) * x * y};
+    upper = scaled(team.total(upper), down);
+    lower = scaled(team.total(lower), down);
+    const double threshold =
+        fmax(squared(4 * tolerance_for(v.length)) * x * y, squared(subtract(upper, lower)));
+    return {first, second, scaled(add(upper, lower), 0.5), 1, 1, threshold};
 }
 
 // x becomes cosine x - into_x y, and y becomes cosine y + into_y x.
@@ -87,13 +89,9 @@ SK_INLINE void rotate(const ColumnTeam &team, Wide *x, Wide *y, int length, doub
         });
 }
 
-// Returns whether it has rotated them.
-SK_INLINE bool diagonalize(const ColumnTeam &team, const CarefulMatrix &matrix, int i, int j,
+SK_INLINE void diagonalize(const ColumnTeam &team, const CarefulMatrix &matrix, int i, int j,
                            const Pair &pair)
 {
-    if (!team.is_busy || !(squared(pair.coupling) > pair.threshold)) {
-        return false;
-    }
     const double x_square = squared(pair.first_scale), y_square = squared(pair.second_scale);
     const double both = pair.first_scale * pair.second_scale;
     const double half_gap = (y_square * pair.second - x_square * pair.first) / 2;
@@ -108,25 +106,25 @@ SK_INLINE bool diagonalize(const ColumnTeam &team, const CarefulMatrix &matrix, 
                scaled(conjugate(sine), turn == 0 ? y_square : both),
                scaled(sine, turn == 0 ? x_square : both));
     }
-    return true;
 }
 
-// One step of the round-robin ordering. Returns false, having done nothing, once a sweep has left
-// every matrix of the warp alone. One that was done earlier is not changed by the later sweeps.
+// One step of the round-robin ordering. Returns false, having done nothing, once every matrix of
+// the warp is done. A matrix is done after a sweep whose couplings could all be errors of their
+// sums.
 SK_INLINE bool take_jacobi_step(const MatrixThreads &threads, const CarefulMatrix &matrix, int step,
                                 bool finds_signs)
 {
-    constexpr int most_sweeps = 60;
+    constexpr int most_sweeps = 100;
     const int n = matrix.p.columns, ring = (n - 1) | 1;
     const int sweep = step / ring, turn = step % ring;
     const int stamp = (finds_signs ? 2 * most_sweeps : 0) + sweep + 1;
     sk_careful_state &state = matrix.state();
-    if (sweep > 0 && turn == 0) {
-        const bool has_changed = state.last_changes[(stamp - 1) % 2] == stamp - 1;
-        if (sweep == most_sweeps && has_changed && threads.index == 0 && threads.team.leads()) {
+    const bool is_open = sweep == 0 || state.last_changes[(stamp - 1) % 2] == stamp - 1;
+    if (turn == 0) {
+        if (sweep == most_sweeps && is_open && threads.index == 0 && threads.team.leads()) {
             state.has_failed = 1;
         }
-        if (!__any_sync(whole_warp, has_changed) || sweep == most_sweeps) {
+        if (!__any_sync(whole_warp, is_open) || sweep == most_sweeps) {
             return false;
         }
     }
@@ -138,7 +136,11 @@ SK_INLINE bool take_jacobi_step(const MatrixThreads &threads, const CarefulMatri
         const int i = least(one, other), j = most(one, other);
         const Pair measured =
             finds_signs ? measure_form(team, matrix, i, j) : measure_overlap(team, matrix, i, j);
-        if (diagonalize(team, matrix, i, j, measured) && team.leads()) {
+        const double square = is_open && team.is_busy ? squared(measured.coupling) : 0;
+        if (square > measured.threshold) {
+            diagonalize(team, matrix, i, j, measured);
+        }
+        if (square > (n + 1) * measured.threshold && team.leads()) {
             atomicMax(&state.last_changes[stamp % 2], stamp);
         }
     });

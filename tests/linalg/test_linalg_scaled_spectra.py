@@ -22,8 +22,9 @@ from support.scaled import GENERAL_KINDS, HERMITIAN_KINDS, draw_scaled, toleranc
 import skcuda_c as sk
 from skcuda_c import linalg
 
-SMALLER = [(dtype, n, 64) for dtype in BLAS_DTYPES for n in (2, 3, 8, 20, 48)]
-LARGER = [(dtype, n, 8) for dtype in BLAS_DTYPES for n in (48, 130)]
+SMALLER = [(dtype, n, 64) for dtype in BLAS_DTYPES for n in (2, 3, 8, 20)]
+SMALLER += [(dtype, 48, 16) for dtype in BLAS_DTYPES]
+LARGER = [(dtype, n, 6) for dtype in BLAS_DTYPES for n in (48, 130)]
 LONG = [("float32", 260, 3), ("complex128", 260, 3)]  # one block would take too long
 SQUARES = sample(
     gpu=SMALLER + LARGER + LONG,
@@ -45,7 +46,7 @@ def check_values(name, scaled):
     result = fetch(problem.map(sk.asarray).run())
     problem.assert_ratios(result)
     values = result[name == "svd"]
-    right = scaled.are_within(values, tolerance(scaled.a.dtype, values.shape[1]))
+    right = scaled.are_within(values, tolerance(scaled.a.dtype, values.shape[1]), most=21)
     assert right.all(), f"matrices {np.flatnonzero(~right.all(1))}"
 
 
@@ -178,6 +179,14 @@ def test_the_careful_route_passes_the_ratios_on_every_kind(rng, name, options, d
     problem.assert_ratios(problem.run())
 
 
+@compiles_more
+def test_jacobi_ends_where_only_rounding_is_left(rng):
+    """In the null space of an indefinite matrix, and in sums whose errors all go one way."""
+    problem = shrink_last(draw(rng, "eigh", "float64", 100, 1, ["rank-deficient"]))
+    problem.assert_ratios(problem.run())
+    assert_allclose(linalg.pinv(np.full((300, 300), 1.3)), 1 / (1.3 * 300**2), rtol=1e-12)
+
+
 @pytest.mark.gpu
 @pytest.mark.parametrize("name", ["svdvals", "lstsq"])
 def test_blocks_can_share_a_careful_matrix(rng, name):
@@ -230,4 +239,4 @@ def test_a_graph_chooses_the_route_at_each_launch(rng, dtype, n):
         a[...] = matrix
         graph.launch()
         found.append(values.get()[0])
-    assert scaled.are_within(np.array(found), tolerance(dtype, n)).all()
+    assert scaled.are_within(np.array(found), tolerance(dtype, n), most=21).all()

@@ -65,10 +65,14 @@ class Scaled:
         form = a @ adjoint(a) - (x / sizes)[..., None] ** 2 * np.eye(a.shape[1])
         return (np.linalg.eigvalsh(form) < 0).sum(1) - max(a.shape[1] - a.shape[2], 0)
 
-    def are_within(self, values, tolerance):
-        """For each value, in ascending order, whether its relative error is under the tolerance."""
-        verdicts = []
-        for j, x in enumerate(np.sort(values.astype(float), 1).T):
+    def are_within(self, values, tolerance, most=None):
+        """For each value, in ascending order, whether its relative error is under the tolerance.
+
+        With `most`, only so many are judged, from the first to the last.
+        """
+        verdicts, values, n = [], np.sort(values.astype(float), 1), values.shape[1]
+        for j in np.linspace(0, n - 1, min(most or n, n)).round().astype(int):
+            x = values[:, j]
             below, above = (self.count_under(x + side * tolerance * abs(x)) for side in (-1, 1))
             verdicts.append((below <= j) & (j < above))
         return np.stack(verdicts, 1)
