@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 NO_EXPONENT = -(1 << 14)
 EVEN_SPAN = 6
+MOST_PASSES = 128
 
 
 def widened(x: Array) -> Array:
@@ -41,12 +42,27 @@ def _balance(exponents: Array, first_axis: int) -> list[Array]:
     return found
 
 
+def _balance_sums(a: Array, rows: Array, columns: Array, safe_span: int) -> list[Array]:
+    lines, logarithms = [columns.astype(float), rows.astype(float)], np.log2(abs(widened(a)))
+    is_open = np.ones((len(a), 1, 1), bool)
+    for turn in range(MOST_PASSES):
+        sums = np.exp2(logarithms - sum(lines)).sum(1 + turn % 2, keepdims=True)
+        change = np.where(is_open & (sums > 0), np.rint(4 * np.log2(sums)) / 4, 0)
+        lines[turn % 2] += change
+        is_open &= change.any((1, 2), keepdims=True) | (turn == 0)
+        is_open &= np.ptp(lines[0], axis=2, keepdims=True) <= safe_span
+        if not is_open.any():
+            break
+    return [x.astype(int) for x in reversed(lines)]
+
+
 def row_shifts(a: Array, shows_factors: bool = False) -> Array:
     """A column of exponents for each matrix of a flat stack."""
     shifts = np.zeros((*a.shape[:2], 1), int)
     if a.size == 0:
         return shifts
     is_uneven = np.ptp(exponents_of(abs(a).max(2)), axis=1) > EVEN_SPAN
+    is_uneven &= np.isfinite(a).all((1, 2))
     exponents, safe_span = exponents_of(a[is_uneven]), np.finfo(a.dtype).maxexp * 3 // 4
     rows, columns = _balance(exponents, 2)
     first_columns, later_rows = _balance(exponents, 1)
@@ -64,8 +80,16 @@ def row_shifts(a: Array, shows_factors: bool = False) -> Array:
     is_safe = np.maximum(depth(rows), depth(first_columns)) <= safe_span
     risk = np.where(is_safe, span(columns), 2 * slack * (depth(rows) > depth(first_columns)))
     rows_first = total(rows, columns) + risk <= total(first_columns, later_rows) + slack
-    centre = np.where(span(columns) > safe_span // 2, span(columns) // 2, 0)
-    whole = np.where(rows_first, centre - rows, -later_rows)
+    rows = np.where(rows_first, rows, later_rows)
+    columns = np.where(rows_first, columns, first_columns)
+    is_two_sided = (np.minimum(span(rows), span(columns)) > EVEN_SPAN) & (not shows_factors)
+    is_two_sided &= span(columns) <= safe_span
+    if (chosen := is_two_sided[:, 0, 0]).any():
+        rows[chosen], columns[chosen] = _balance_sums(
+            a[is_uneven][chosen], rows[chosen], columns[chosen], safe_span
+        )
+    lift = np.where(span(columns) > safe_span // 2, span(columns) // 2, 0)
+    whole = np.where(rows_first | is_two_sided, lift - columns.max(2, keepdims=True), 0) - rows
     needed = whole * np.maximum(span(whole) - safe_span, 0) // np.maximum(span(whole), 1)
     shifts[is_uneven] = needed if shows_factors else whole
     return shifts
@@ -81,7 +105,8 @@ def inv(a: Array) -> Array:
     return shifted(linalg.inv(shifted(widened(a), shifts)), shifts.swapaxes(1, 2))
 
 
-def slogdet(a: Array) -> tuple[Array, Array]:
+def _scaled_slogdet(a: Array) -> tuple[Array, Array, Array]:
+    """The sign and logarithm of the determinant times 2 to an exponent, and that exponent."""
     shifts = row_shifts(a)
     a = shifted(widened(a), shifts)
     # NumPy finds no sign for a complex infinity. A row with one on the diagonal is divided by it.
@@ -91,13 +116,25 @@ def slogdet(a: Array) -> tuple[Array, Array]:
         a[matrix, i] *= 0
         a[matrix, i, i] = np.where(np.isinf(parts), np.sign(parts), 0 * parts).view(complex)
     sign, logarithm = linalg.slogdet(a)
+    is_real = np.isnan(sign) & ~a.imag.any((1, 2))
+    sign[is_real], logarithm[is_real] = linalg.slogdet(a[is_real].real)
     logarithm[matrix] += np.where(sign[matrix] == 0, 0, np.inf)
-    return sign, logarithm - np.log(2) * shifts.sum((1, 2))
+    return sign, logarithm, shifts.sum((1, 2))
+
+
+def slogdet(a: Array) -> tuple[Array, Array]:
+    sign, logarithm, exponent = _scaled_slogdet(a)
+    return sign, logarithm - np.log(2) * exponent
 
 
 def det(a: Array) -> Array:
-    sign, logarithm = slogdet(a)
-    size = np.exp(logarithm)
+    sign, logarithm, exponent = _scaled_slogdet(a)
+    is_in_range = abs(logarithm) < 700
+    size = np.where(
+        is_in_range,
+        np.ldexp(np.exp(logarithm), -exponent),
+        np.exp(logarithm - np.log(2) * exponent),
+    )
     result = np.where(sign.real == 0, 0, sign.real * size).astype(sign.dtype)
     if result.dtype.kind == "c":
         result.imag = np.where(sign.imag == 0, 0, sign.imag * size)

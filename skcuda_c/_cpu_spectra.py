@@ -37,14 +37,12 @@ def _shift_towards(exponent: int, x: Array, axes: Any = (1, 2)) -> Any:
 def _is_badly_scaled(least_ratio: float, a: Array, values: Array) -> Any:
     sizes, values = np.maximum(abs(a.real), abs(a.imag)), abs(values)
     largest = sizes.max((1, 2), initial=0)
-
-    def least(x: Array) -> Any:
-        return x.min(1, where=x > 0, initial=np.inf) / largest
-
     spread = values.min(1, initial=np.inf) / values.max(1, initial=0)
-    is_graded = least(np.hstack([sizes.max(axis, initial=0) for axis in (1, 2)])) ** 2 < least_ratio
+    lines = np.hstack([sizes.max(axis, initial=0) for axis in (1, 2)])
+    is_graded = (lines.min(1, where=lines > 0, initial=np.inf) / largest) ** 2 < least_ratio
     if a.shape[1] == a.shape[2]:
-        is_graded |= np.maximum(spread, least(sizes.diagonal(0, 1, 2))) * a.shape[1] < least_ratio
+        diagonal = sizes.diagonal(0, 1, 2).min(1, initial=np.inf)
+        is_graded |= np.maximum(spread, diagonal / largest) * a.shape[1] < least_ratio
     return (is_graded & (spread < least_ratio)) | np.isinf(values).any(1)
 
 
@@ -210,7 +208,7 @@ def pinv(options: Any, a: Array, rcond: Any) -> Any:
 
 def lstsq(options: Any, a: Array, b: Array) -> Any:
     u, s, vh, weights, shift = _truncated_svd(options, a, options.rcond)
-    side_shifts = _shift_towards(0, b, 1)
+    side_shifts = _shift_towards(FITTING_EXPONENT, b, 1)
     b = shifted(widened(b), side_shifts)
     projections = _adjoint(u) @ b
     x = shifted(_adjoint(vh) @ (weights[..., None] * projections), shift - side_shifts)

@@ -198,7 +198,7 @@ extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, SK_KERNEL_BLOCKS
     measure(p, tile, held, pitch);
 
     const sk_rescaling rescaling = p.changes.rescaling;
-    const Real factor = p.changes.reals == nullptr || rescaling == SK_DIVIDED
+    const Real factor = rescaling == SK_DIVIDED || p.changes.reals == nullptr
                             ? 1
                             : normalizing(static_cast<const Real *>(p.changes.reals)[tile.matrix],
                                           rescaling != SK_NORMALIZED);

@@ -50,7 +50,7 @@ SK_INLINE void load(const ColumnTeam &team, const CarefulMatrix &matrix, int j)
     });
     size = team.largest(size);
     if (team.leads() && is_side) {
-        matrix.side_shift(j - p.columns) = shift_towards(0, size);
+        matrix.side_shift(j - p.columns) = shift_towards(working_exponent, size);
     } else if (team.leads()) {
         matrix.column(j).value = size;
         matrix.column(j).pivot_column = j;

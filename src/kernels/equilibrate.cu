@@ -96,7 +96,8 @@ SK_INLINE void scale_back(const Matrix &lu, Exponents shifts, const Options::piv
     }
 #pragma unroll 1
     for (int k = 0; threadIdx.x == 0 && k < least(m, n); ++k) {
-        const int own = shifts(k), chosen = static_cast<int>(pivots[k]) - 1;
+        // A NaN may have led the vendor anywhere.
+        const int own = shifts(k), chosen = most(least(static_cast<int>(pivots[k]), m) - 1, k);
         shifts(k) = shifts(chosen);
         shifts(chosen) = own;
     }

@@ -4,11 +4,18 @@
 #include "exponents.cuh"
 #include "groups.cuh"
 
-// From the size_word of the smallest row and of the largest. Closer rows cost only a few bits.
+constexpr int even_span = 6; // of exponents; lines that are closer cost only a few bits
+constexpr int far_exponent = 1 << 14;
+
+// Exponents that are no further apart leave room in the range for an elimination.
+template <class Real>
+constexpr int safe_span = exponent_bias<Real> * 3 / 4;
+
+// From the size_word of the smallest row and of the largest.
 template <class Real>
 SK_INLINE bool rows_are_uneven(int smallest, int largest)
 {
-    return largest - smallest > 6 << exponent_place<Real>;
+    return largest - smallest > even_span << exponent_place<Real>;
 }
 
 struct ExponentRange {
@@ -31,34 +38,79 @@ struct ExponentRange {
 };
 
 // The exponents by which to divide first the rows and then the columns, or the other way round, for
-// the largest element of each to be near 1. Returns the widest span of exponents in a first line.
+// the largest element of each to be near 1. Returns the widest span of exponents in a first line,
+// or far_exponent if an element is not finite.
 template <class Group, class Matrix, class Exponents>
 SK_INLINE int balance(Matrix a, int m, int n, bool rows_first, Exponents rows, Exponents columns)
 {
     using Real = RealOf<decltype(negate(a(0, 0)))>;
-    constexpr int far = 1 << 14;
     int depth = 0;
 #pragma unroll 1
     for (int pass = 0; pass < 2; ++pass) {
         const bool of_rows = rows_first == (pass == 0);
         Group::sync();
         deal<Group>(of_rows ? m : n, [&](int line) {
-            int low = far, high = -far;
+            int low = far_exponent, high = -far_exponent;
 #pragma unroll 4
             for (int other = 0; other < (of_rows ? n : m); ++other) {
                 const auto x = a(of_rows ? line : other, of_rows ? other : line);
-                const int word = size_word(x);
-                const int own = word < infinite_word<Real> ? exponent_of_word<Real>(word) : 0;
+                const int own = exponent_of_word<Real>(size_word(x));
                 const int taken = pass == 0 ? 0 : of_rows ? columns(other) : rows(other);
                 low = is_zero(x) ? low : least(low, own - taken);
                 high = is_zero(x) ? high : most(high, own - taken);
             }
-            (of_rows ? rows(line) : columns(line)) = high == -far ? 0 : high;
-            depth = pass == 0 ? most(depth, high - low) : depth;
+            (of_rows ? rows(line) : columns(line)) = high == -far_exponent ? 0 : high;
+            const int span = high > exponent_bias<Real> ? far_exponent : high - low;
+            depth = pass == 0 ? most(depth, span) : depth;
         });
     }
     Group::sync();
     return static_cast<int>(Group::largest(static_cast<Real>(depth)));
+}
+
+// Sinkhorn's iteration on a square matrix, which goes on from balance's exponents until each line
+// sums to about 1. If a sparse matrix is scaled on both sides, its largest elements misjudge the
+// scales.
+template <class Group, class Matrix, class Exponents>
+SK_INLINE void balance_sums(Matrix a, int n, bool is_wanted, Exponents rows, Exponents columns)
+{
+    using Real = RealOf<decltype(negate(a(0, 0)))>;
+    constexpr int steps = 4; // to a doubling, while it lasts
+    const int most_passes = least(128, most((1 << 27) / n / n, 4));
+    const int count = is_wanted ? n : 0;
+    deal<Group>(count, [&](int i) {
+        rows(i) *= steps;
+        columns(i) *= steps;
+    });
+    Group::sync();
+#pragma unroll 1
+    for (int pass = 0; pass < most_passes && Group::must_join(is_wanted); ++pass) {
+        const bool of_rows = pass % 2 == 1;
+        Real changes = pass == 0;
+        deal<Group>(is_wanted ? n : 0, [&](int line) {
+            float sum = 0;
+#pragma unroll 4
+            for (int other = 0; other < n; ++other) {
+                const int i = of_rows ? line : other, j = of_rows ? other : line;
+                const float logarithm =
+                    static_cast<float>(size_word(a(i, j))) / (1 << exponent_place<Real>);
+                const int taken = steps * exponent_bias<Real> + rows(i) + columns(j);
+                sum += is_zero(a(i, j)) ? 0 : exp2f(logarithm - static_cast<float>(taken) / steps);
+            }
+            const int change = sum > 0 ? static_cast<int>(rintf(steps * log2f(sum))) : 0;
+            (of_rows ? rows(line) : columns(line)) += change;
+            changes += change != 0;
+        });
+        Group::sync();
+        is_wanted &= ExponentRange(columns, n).span() <= steps * safe_span<Real>;
+        is_wanted &= Group::largest(changes) > 0;
+        Group::sync();
+    }
+    deal<Group>(count, [&](int i) {
+        rows(i) /= steps;
+        columns(i) /= steps;
+    });
+    Group::sync();
 }
 
 // The powers of two by which to multiply the rows. `columns` is scratch.
@@ -75,9 +127,9 @@ template <class Group, class Matrix, class Exponents>
 SK_INLINE void find_row_shifts(Matrix a, int m, int n, bool is_wanted, bool shows_factors,
                                Exponents shifts, Exponents columns)
 {
-    constexpr int safe_span = exponent_bias<RealOf<decltype(negate(a(0, 0)))>> * 3 / 4;
+    constexpr int safe = safe_span<RealOf<decltype(negate(a(0, 0)))>>;
     const int slack = m + 4;
-    int bound_by_columns = 0, column_depth = 0, centre = 0, span = 0;
+    int bound_by_columns = 0, column_depth = 0, row_span = 0, column_span = 0;
     bool rows_first = false;
 #pragma unroll 1
     for (int turn = 0; turn < 2 || (turn == 2 && Group::must_join(is_wanted && !rows_first));
@@ -88,19 +140,30 @@ SK_INLINE void find_row_shifts(Matrix a, int m, int n, bool is_wanted, bool show
         if (turn == 0) {
             bound_by_columns = bound;
             column_depth = depth;
+            is_wanted &= depth < far_exponent;
         } else if (turn == 1) {
-            const int risk = most(depth, column_depth) <= safe_span ? of_columns.span()
-                             : depth > column_depth                 ? 2 * slack
-                                                                    : 0;
+            const int risk = most(depth, column_depth) <= safe ? of_columns.span()
+                             : depth > column_depth            ? 2 * slack
+                                                               : 0;
             rows_first = bound + risk <= bound_by_columns + slack;
         }
-        centre = rows_first && of_columns.span() > safe_span / 2 ? of_columns.span() / 2 : 0;
-        span = of_rows.span();
+        row_span = of_rows.span();
+        column_span = of_columns.span();
     }
+    const bool is_two_sided = is_wanted && !shows_factors &&
+                              least(row_span, column_span) > even_span && column_span <= safe;
+    Group::sync();
+    if (Group::must_join(is_two_sided)) {
+        balance_sums<Group>(a, n, is_two_sided, shifts, columns);
+    }
+    // With its row under 1, a side is in range wherever the solution is.
+    const ExponentRange of_columns(columns, n);
+    const int lift = of_columns.span() > safe / 2 ? of_columns.span() / 2 : -1;
+    const int centre = rows_first || is_two_sided ? lift - of_columns.high : 0;
     Group::sync();
     deal<Group>(m, [&](int i) {
         const int whole = is_wanted ? centre - shifts(i) : 0;
-        shifts(i) = shows_factors ? whole * most(span - safe_span, 0) / most(span, 1) : whole;
+        shifts(i) = shows_factors ? whole * most(row_span - safe, 0) / most(row_span, 1) : whole;
     });
     Group::sync();
 }

@@ -76,7 +76,8 @@ public:
     }
 
     // LAPACK's info, given that of the elimination. The team's matrix in `scratch` may be lost.
-    SK_INLINE int settle(const Block &block, int info, Stack<T, m, n> &scratch) const
+    template <class Matrices>
+    SK_INLINE int settle(const Block &block, int info, Matrices &scratch) const
     {
         sync_team();
         int smallest = infinite_word<Real>;

@@ -47,10 +47,11 @@ struct SizesOf {
     // The rows, and then the columns.
     SK_INLINE auto line(int i) const
     {
+        const bool is_row = i < M;
         auto size = diagonal(0) * 0;
 #pragma unroll 4
-        for (int j = 0; j < (i < M ? N : M); ++j) {
-            size = fmax(size, largest_part(a(i < M ? i : j, i < M ? j : i - M)));
+        for (int j = 0; j < M + is_row * (N - M); ++j) {
+            size = fmax(size, largest_part(a(is_row ? i : j, is_row ? j : i - M)));
         }
         return size;
     }
@@ -81,8 +82,8 @@ SK_INLINE bool is_badly_scaled(const sk_screening &screening, int n, Values valu
         // In D A D, the values are spread as the squares of the lines' sizes can be.
         const auto lines =
             find_extremes<Group>(sizes.lines, Real{0}, [&](int i) { return sizes.line(i); });
-        // In a saddle-point matrix, every line can have a large element.
-        const auto diagonal = find_extremes<Group>(sizes.diagonal_length, Real{0},
+        // With small numbers or zeros on the diagonal, every line can have a large element.
+        const auto diagonal = find_extremes<Group>(sizes.diagonal_length, Real{-1},
                                                    [&](int i) { return sizes.diagonal(i); });
         const Real by_diagonal =
             fmax(spectrum.smallest / spectrum.largest, diagonal.smallest / lines.largest);

@@ -195,7 +195,7 @@ SK_INLINE int store_factors(const Block &block, const PivotGuard &guard, int inf
     __syncthreads();
     const int settled = guard.settle(block, info, matrices);
     if (settled != info && lane() == 0 && guard.doubts(block, settled - 1)) {
-        block.result(0, m * n)[(settled - 1) * (n + 1)] = {};
+        block.result(0, m * n)[(settled - 1LL) * (n + 1)] = {};
         return settled;
     }
     return info;

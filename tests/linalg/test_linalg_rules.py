@@ -348,7 +348,7 @@ def test_the_cutoff_of_pinv(n, dtype, options, cutoff):
 @pytest.mark.parametrize("n", sample(gpu=[3, 65], standin=[3], cpu=[3]))
 @pytest.mark.parametrize(("rcond", "dropped"), [(None, 1), (0.3, 2), (1e-20, 0), (-1, 0)])
 def test_the_cutoff_of_lstsq(n, rcond, dropped):
-    """The default is max(m, n) times epsilon, and a negative one is LAPACK's epsilon."""
+    """The default is min(m, n) times epsilon, and a negative one is LAPACK's epsilon."""
     a = np.diag([*np.ones(n - 2), 0.1, 4e-16])
     problem = Problem("lstsq", (a[None], a[None].sum(axis=-1, keepdims=True)), {"rcond": rcond})
     result = problem.run()

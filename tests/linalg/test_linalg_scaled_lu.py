@@ -79,6 +79,22 @@ def test_random_scales(rng, dtype, n, count, kind):
     check_scaled(rng, even, rows, columns, dtype)
 
 
+@pytest.mark.parametrize(("dtype", "n", "count"), [case for case in STACKS if case[1] >= 8])
+def test_a_band_that_is_scaled_on_both_sides(rng, dtype, n, count):
+    even = np.eye(n) + np.triu(np.tril(gaussian(rng, (count, n, n), dtype), 1), -1) / 8
+    rows, columns = 10 ** rng.uniform(-5, 5, (2, count, n))
+    check_scaled(rng, rng.permutation(even, axis=1), rows, columns, dtype)
+
+
+@compiles_more
+def test_scaling_spoils_nothing_that_needed_none():
+    x = linalg.solve(np.float32([[0.9, 0], [0, 1000]]), np.float32([2e38, 1]))
+    assert_allclose(x, [2e38 / 0.9, 1e-3], rtol=1e-6)
+    assert linalg.det(np.diag([1.0, 1024])) == 1024
+    assert_allclose(linalg.inv(np.array([[1, np.inf], [2, 1]])), [[0, 0.5], [0, 0]])
+    assert linalg.det(np.array([[1, 2], [np.inf + 0j, 1]])) == -np.inf
+
+
 @compiles_more
 def test_rows_at_both_ends_of_single_precision():
     inverse = linalg.inv(np.float32([[1e20, 1e20], [1e-20, 2e-20]]))

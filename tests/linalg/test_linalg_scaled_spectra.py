@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from support import devices
 from support.arrays import BLAS_DTYPES, assert_same
-from support.matrices import KINDS
+from support.matrices import KINDS, adjoint
 from support.problems import (
     ROUTES,
     Problem,
@@ -17,7 +17,7 @@ from support.problems import (
     fetch,
     sample,
 )
-from support.scaled import GENERAL_KINDS, HERMITIAN_KINDS, draw_scaled, tolerance
+from support.scaled import GENERAL_KINDS, HERMITIAN_KINDS, draw_scaled, gaussian, tolerance
 
 import skcuda_c as sk
 from skcuda_c import linalg
@@ -131,6 +131,21 @@ def test_a_saddle_point_whose_rows_all_look_alike(dtype, n):
     plane = np.linalg.qr(np.ones((n - 1, 1)), "complete").Q[:, 1:]
     expected = np.linalg.eigvalsh(plane.T * np.arange(1, n) @ plane) * tiny
     assert_allclose(linalg.eigvalsh(a)[1:-1], expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("dtype", "n"), [(dtype, max(n, 4)) for dtype, n in ROUTES])
+def test_a_zero_diagonal_hides_no_scale(rng, dtype, n):
+    lower = np.tril(gaussian(rng, (3, n, n), dtype), -1)
+    scales = np.ones((3, n))
+    scales[:, n // 2] = 1 / np.finfo(dtype).eps
+    a = (lower + adjoint(lower)) * scales[:, None] * scales[..., None]
+    a = a.astype(dtype)
+    # The others are the eigenvalues within the plane that the large row is normal to.
+    rest = np.delete(a.astype(complex), n // 2, 1)
+    plane = np.linalg.qr(rest[..., n // 2, None], "complete").Q[..., 1:]
+    expected = np.linalg.eigvalsh(adjoint(plane) @ np.delete(rest, n // 2, 2) @ plane)
+    assert_allclose(linalg.eigvalsh(a)[:, 1:-1], expected, atol=1e-4)
+    assert_allclose(linalg.svdvals(a)[:, :1:-1], np.sort(abs(expected)), atol=1e-4)
 
 
 @every_route

@@ -245,7 +245,7 @@ static sk_status run_on_all(sk_stream *stream, const sk_problem *problem, bool i
         p.marks = sk_marks_of(problem);
         return launch_together(stream, &options, &p);
     }
-    p.most_steps = (int)ceil(LAUNCH_WORK / p.rows / sk_max(p.columns, SK_CAREFUL_THREADS));
+    p.most_steps = (int)ceil(LAUNCH_WORK / p.rows / fmax(p.columns, SK_CAREFUL_THREADS));
     sk_careful_place place = {0};
     SK_TRY(SK_DRIVER(cuMemsetD8Async((uintptr_t)p.progress, 0, sizeof place, stream->handle)));
     while (place.phase != SK_CAREFUL_END) {

@@ -56,6 +56,7 @@ int sk_stack_axes(sk_operands views, sk_axis *axes)
 sk_typed_options sk_describe_inputs(sk_operands views, sk_dtype dtype, sk_stack_operands *inputs,
                                     int flags[SK_OPERANDS])
 {
+    const sk_axes stack = sk_stack_of(views);
     sk_origin origins[SK_OPERANDS];
     sk_matrix matrices[SK_OPERANDS] = {0};
     for (int i = 0; i < SK_OPERANDS; ++i) {
@@ -66,7 +67,6 @@ sk_typed_options sk_describe_inputs(sk_operands views, sk_dtype dtype, sk_stack_
         }
         flags[i] = origins[i].flags;
     }
-    const sk_axes stack = sk_stack_of(views);
     sk_stack_operands_init(inputs, origins, matrices, &stack);
     return sk_typed_options_of(origins, dtype);
 }

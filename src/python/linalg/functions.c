@@ -137,8 +137,11 @@ ENTRY(solve_triangular)
     SK_KEYWORD_METHOD(#name, py_##name,                                                            \
                       #name "(" parameters                                                         \
                             ", stream=None, status=False, progress=False)\n--\n\n" doc)
-#define ZERO_PIVOT "\n\nThe status is the place, from 1, of the first pivot that is exactly zero."
+#define ZERO_PIVOT "\n\nThe status is the place, from 1, of the first pivot that is zero."
 #define CONVERGENCE "\n\nA matrix fails if it is not finite, or if the iteration does not converge."
+#define DEFAULT_CUTOFF(ratio)                                                                      \
+    "\n\nBy default, a singular value counts as zero if rounding the elements could explain it,\n" \
+    "or if it is under " ratio " times the largest."
 #define NO_EFFECT "\n\nThe overwrite and check_finite flags have no effect."
 
 PyMethodDef sk_linalg_functions[] = {
@@ -165,12 +168,11 @@ PyMethodDef sk_linalg_functions[] = {
            "The pseudo-inverse of each matrix.\n\n"
            "Singular values up to rcond, or rtol, times the largest count as zero. Either may be\n"
            "an array that broadcasts over the stack. rtol=None means max(m, n) times the\n"
-           "precision of the dtype. That is the default in single precision; in double it is\n"
-           "1e-15." CONVERGENCE),
+           "precision of the dtype." DEFAULT_CUTOFF("1e-15") CONVERGENCE),
     METHOD(lstsq, "a, b, rcond=None, *",
            "(x, residuals, rank, s): the shortest x that minimizes the norm of b - a @ x.\n\n"
            "Unlike NumPy's it takes stacks, and residuals are NaN where NumPy gives "
-           "none." CONVERGENCE),
+           "none." DEFAULT_CUTOFF("min(m, n) times 2.2e-16") CONVERGENCE),
     METHOD(eig, "a, *", "The eigenvalues and the right eigenvectors, always complex." CONVERGENCE),
     METHOD(eigvals, "a, *", "The eigenvalues of each matrix, always complex." CONVERGENCE),
     METHOD(
