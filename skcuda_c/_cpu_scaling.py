@@ -82,14 +82,13 @@ def row_shifts(a: Array, shows_factors: bool = False) -> Array:
     rows_first = total(rows, columns) + risk <= total(first_columns, later_rows) + slack
     rows = np.where(rows_first, rows, later_rows)
     columns = np.where(rows_first, columns, first_columns)
-    is_two_sided = (np.minimum(span(rows), span(columns)) > EVEN_SPAN) & (not shows_factors)
-    is_two_sided &= span(columns) <= safe_span
-    if (chosen := is_two_sided[:, 0, 0]).any():
+    goes_on = (span(columns) <= safe_span) & (not shows_factors)
+    if (chosen := goes_on[:, 0, 0]).any():
         rows[chosen], columns[chosen] = _balance_sums(
             a[is_uneven][chosen], rows[chosen], columns[chosen], safe_span
         )
     lift = np.where(span(columns) > safe_span // 2, span(columns) // 2, 0)
-    whole = np.where(rows_first | is_two_sided, lift - columns.max(2, keepdims=True), 0) - rows
+    whole = np.where(rows_first | goes_on, lift - columns.max(2, keepdims=True), 0) - rows
     needed = whole * np.maximum(span(whole) - safe_span, 0) // np.maximum(span(whole), 1)
     shifts[is_uneven] = needed if shows_factors else whole
     return shifts

@@ -148,7 +148,8 @@ def _careful_eigh(a: Array) -> tuple[Array, Array]:
         p, q, ap, aq, x, y = v[:, i], v[:, j], images[:, i], images[:, j], s[:, i], s[:, j]
         upper, lower = _dot(p, aq), _dot(ap, q)
         error = np.maximum(4 * _tolerance(s.shape[1]) * np.sqrt(x) * np.sqrt(y), abs(upper - lower))
-        threshold = np.where(np.maximum(x, y) < 2 * np.minimum(x, y), error, np.inf)
+        has_digits = x > np.finfo(float).tiny / EPSILON
+        threshold = np.where(has_digits & (np.maximum(x, y) < 2 * np.minimum(x, y)), error, np.inf)
         return _dot(p, ap).real, _dot(q, aq).real, (upper + lower) / 2, 1, 1, threshold
 
     _rotate_until_diagonal(measure, v, images)

@@ -54,7 +54,8 @@ SK_INLINE Pair measure_form(const ColumnTeam &team, const CarefulMatrix &matrix,
     const double x = matrix.column(i).value * down, y = matrix.column(j).value * down;
     double first = 0, second = 0;
     Wide upper = {}, lower = {};
-    team.only_if(fmax(x, y) < 2 * fmin(x, y)).each<2>(0, v.length, [&](int row) {
+    const bool has_digits = matrix.column(i).value > least_normal<double> / epsilon<double>;
+    team.only_if(has_digits && fmax(x, y) < 2 * fmin(x, y)).each<2>(0, v.length, [&](int row) {
         const Wide p = conjugate(v[i][row]), q = v[j][row];
         const Wide ap = u[i][row], aq = u[j][row];
         first += real_part(multiply(p, ap));

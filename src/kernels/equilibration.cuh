@@ -150,16 +150,15 @@ SK_INLINE void find_row_shifts(Matrix a, int m, int n, bool is_wanted, bool show
         row_span = of_rows.span();
         column_span = of_columns.span();
     }
-    const bool is_two_sided = is_wanted && !shows_factors &&
-                              least(row_span, column_span) > even_span && column_span <= safe;
+    const bool goes_on = is_wanted && !shows_factors && column_span <= safe;
     Group::sync();
-    if (Group::must_join(is_two_sided)) {
-        balance_sums<Group>(a, n, is_two_sided, shifts, columns);
+    if (Group::must_join(goes_on)) {
+        balance_sums<Group>(a, n, goes_on, shifts, columns);
     }
-    // With its row under 1, a side is in range wherever the solution is.
+    // Rows are brought under 1, so that a side overflows no sooner than the solution.
     const ExponentRange of_columns(columns, n);
     const int lift = of_columns.span() > safe / 2 ? of_columns.span() / 2 : -1;
-    const int centre = rows_first || is_two_sided ? lift - of_columns.high : 0;
+    const int centre = rows_first || goes_on ? lift - of_columns.high : 0;
     Group::sync();
     deal<Group>(m, [&](int i) {
         const int whole = is_wanted ? centre - shifts(i) : 0;

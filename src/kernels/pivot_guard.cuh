@@ -24,7 +24,7 @@ class PivotGuard
 #pragma unroll 1
         for (int i = 0; i < m; ++i) {
             const int shift = has_scaled ? row_shifts[team()](i) : 0;
-            size = most(size, size_word(times_power_of_two(block.original(i, k), shift)));
+            size = most(size, size_word(times_power_of_two(block.original(team(), i, k), shift)));
         }
         return is_doubtful<Real>(pivot_size(k), size);
     }
@@ -86,10 +86,18 @@ public:
         if (info == 0 && block.has_matrix() && is_doubtful<Real>(smallest, largest_row)) {
             deal<Team>(p, [&](int k) { has_doubt |= doubts(block, k); });
         }
-        const bool is_open = team_votes(has_doubt) != 0;
-        const int dependent = first_dependent_column<Team>(
-            [&](int i, int j) { return block.original(i, j); }, m, p, is_open,
-            reinterpret_cast<unsigned *>(scratch[team()].first));
-        return is_open ? dependent : info;
+        // Alone, a team would test a larger matrix for so long that the whole launch ended later.
+        using Testers = Lanes<(m * p > 16 ? SK_WARP : lanes)>;
+        unsigned open = Testers::votes(team_votes(has_doubt) != 0 && lane() == 0);
+#pragma unroll 1
+        for (; Testers::must_join(open != 0); open &= open - 1) {
+            const int owner = most(__ffs(static_cast<int>(open)) - 1, 0);
+            const int matrix = (static_cast<int>(threadIdx.x) - Testers::rank() + owner) / lanes;
+            const int dependent = first_dependent_column<Testers>(
+                [&](int i, int j) { return block.original(matrix, i, j); }, m, p, open != 0,
+                reinterpret_cast<unsigned *>(scratch[matrix].first));
+            info = open != 0 && matrix == team() ? dependent : info;
+        }
+        return info;
     }
 };

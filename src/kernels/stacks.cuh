@@ -146,13 +146,14 @@ public:
         }
     }
 
-    // An element of the team's a, from global memory.
-    SK_INLINE T original(int row, int column) const
+    // An element of one of the block's matrices of a, from global memory.
+    SK_INLINE T original(int matrix, int row, int column) const
     {
         const sk_stack_operands &inputs = params.inputs;
-        const char *address = inputs.data[SK_A] +
-                              locate(index(), inputs.axes, inputs.rank).of[SK_A] +
-                              row * inputs.row_strides[SK_A] + column * inputs.column_strides[SK_A];
+        const char *address =
+            inputs.data[SK_A] +
+            locate(sources[SK_A].first + matrix, inputs.axes, inputs.rank).of[SK_A] +
+            row * inputs.row_strides[SK_A] + column * inputs.column_strides[SK_A];
         return convert<T>(
             apply_flags(Elements<O::a_type, O::a_alignment>::load(address), O::a_flags));
     }

@@ -22,14 +22,6 @@ SK_INLINE int team()
     return static_cast<int>(threadIdx.x / lanes);
 }
 
-// Orders the team's reads and writes of shared memory.
-SK_INLINE void sync_team()
-{
-    if constexpr (!alone) {
-        __syncwarp();
-    }
-}
-
 // Combines the values of the team's lanes that are a multiple of Step apart, within each run of
 // Width. All get the same bits.
 template <int Step, int Width = lanes, class Value, class Combine>
@@ -55,28 +47,50 @@ SK_INLINE Real team_max(Real x)
     return across_team<Step>(x, [](Real a, Real b) { return fmax(a, b); });
 }
 
-// A bit for each lane of the team.
-SK_INLINE unsigned team_votes(bool vote)
-{
-    if constexpr (alone) {
-        return vote;
-    } else {
-        return __ballot_sync(whole_warp, vote) >> (threadIdx.x % 32 / lanes * lanes) &
-               whole_warp >> (32 - lanes);
+// Consecutive lanes, for the algorithms that a block can run too: see groups.cuh.
+template <int Width>
+struct Lanes {
+    static SK_INLINE int rank() { return static_cast<int>(threadIdx.x % Width); }
+    static SK_INLINE int size() { return Width; }
+    static SK_INLINE void sync()
+    {
+        if constexpr (Width > 1) {
+            __syncwarp();
+        }
     }
-}
-
-// The team, for the algorithms that a block can run too: see groups.cuh.
-struct Team {
-    static SK_INLINE int rank() { return lane(); }
-    static SK_INLINE int size() { return lanes; }
-    static SK_INLINE void sync() { sync_team(); }
     static SK_INLINE bool must_join(bool is_needed)
     {
-        return alone ? is_needed : __any_sync(whole_warp, is_needed);
+        return Width == 1 ? is_needed : __any_sync(whole_warp, is_needed);
     }
-    static SK_INLINE Real largest(Real x) { return team_max(x); }
+    static SK_INLINE Real largest(Real x)
+    {
+        return across_team<1, Width>(x, [](Real a, Real b) { return fmax(a, b); });
+    }
+
+    // A bit for each lane.
+    static SK_INLINE unsigned votes(bool vote)
+    {
+        if constexpr (Width == 1) {
+            return vote;
+        } else {
+            return __ballot_sync(whole_warp, vote) >> (threadIdx.x % 32 / Width * Width) &
+                   whole_warp >> (32 - Width);
+        }
+    }
 };
+
+using Team = Lanes<lanes>;
+
+// Orders the team's reads and writes of shared memory.
+SK_INLINE void sync_team()
+{
+    Team::sync();
+}
+
+SK_INLINE unsigned team_votes(bool vote)
+{
+    return Team::votes(vote);
+}
 
 // Visits every Step-th index from `begin` up to End. A lane that is alone may hold its matrix in
 // registers, so its loops are unrolled.

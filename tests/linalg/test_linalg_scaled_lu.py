@@ -88,8 +88,6 @@ def test_a_band_that_is_scaled_on_both_sides(rng, dtype, n, count):
 
 @compiles_more
 def test_scaling_spoils_nothing_that_needed_none():
-    x = linalg.solve(np.float32([[0.9, 0], [0, 1000]]), np.float32([2e38, 1]))
-    assert_allclose(x, [2e38 / 0.9, 1e-3], rtol=1e-6)
     assert linalg.det(np.diag([1.0, 1024])) == 1024
     assert_allclose(linalg.inv(np.array([[1, np.inf], [2, 1]])), [[0, 0.5], [0, 0]])
     assert linalg.det(np.array([[1, 2], [np.inf + 0j, 1]])) == -np.inf

@@ -202,6 +202,14 @@ def test_jacobi_ends_where_only_rounding_is_left(rng):
     assert_allclose(linalg.pinv(np.full((300, 300), 1.3)), 1 / (1.3 * 300**2), rtol=1e-12)
 
 
+@compiles_more
+def test_jacobi_ends_on_values_that_underflow(rng):
+    a = rng.standard_normal((8, 45, 45)) * np.geomspace(1e-290, 1e-314, 8)[:, None, None]
+    a[:, :, 0] = 0
+    a[:, 0, 0] = 1e300
+    assert_allclose(linalg.eigvalsh(a), [[0] * 44 + [1e300]] * 8, atol=1e-280)
+
+
 @pytest.mark.gpu
 @pytest.mark.parametrize("name", ["svdvals", "lstsq"])
 def test_blocks_can_share_a_careful_matrix(rng, name):
