@@ -6,19 +6,18 @@
 #include "stacks.cuh"
 
 __shared__ Stack<short, O::m> row_shifts;
-// Those of the pivots; before the elimination, scratch.
-__shared__ Stack<short, O::n> pivot_sizes;
+// Of the rows, once the elimination has begun. Shared memory limits how many blocks run, so until
+// then it is the guard's scratch.
+__shared__ Stack<short, most(O::m, O::n)> orders;
 
+// It takes pivots as their size_word.
 class PivotGuard
 {
     static constexpr int m = O::m, n = O::n, p = least(m, n);
-    static constexpr int dropped_bits = 16; // of a size_word, for it to fit a short
-    int largest_row = 0;                    // its size_word, which no element's is over
+    int largest_row = 0; // its size_word, which no element's is over
 
-    static SK_INLINE int pivot_size(int k) { return pivot_sizes[team()](k) * (1 << dropped_bits); }
-
-    // Compares pivot k with its column, as that was before the elimination.
-    SK_INLINE bool doubts_column(const Block &block, int k) const
+    // As it was before the elimination.
+    SK_INLINE int column_size(const Block &block, int k) const
     {
         int size = 0;
 #pragma unroll 1
@@ -26,7 +25,7 @@ class PivotGuard
             const int shift = has_scaled ? row_shifts[team()](i) : 0;
             size = most(size, size_word(times_power_of_two(block.original(team(), i, k), shift)));
         }
-        return is_doubtful<Real>(pivot_size(k), size);
+        return size;
     }
 
 public:
@@ -52,7 +51,7 @@ public:
         if (has_scaled) {
             const auto shifts = row_shifts[team()];
             find_row_shifts<Team>(a, m, n, is_uneven, O::routine == SK_LU_FACTOR, shifts,
-                                  pivot_sizes[team()]);
+                                  orders[team()]);
             shift_rows<Team>(a, m, n, shifts);
             shift_rows<Team>(b, m, O::k, shifts);
             largest_row = infinite_word<Real>;
@@ -63,28 +62,22 @@ public:
         }
     }
 
-    SK_INLINE void note_pivot(int k, T pivot) const
+    SK_INLINE bool doubts(const Block &block, int k, int pivot) const
     {
-        if (lane() == 0) {
-            pivot_sizes[team()](k) = static_cast<short>(size_word(pivot) >> dropped_bits);
-        }
-    }
-
-    SK_INLINE bool doubts(const Block &block, int k) const
-    {
-        return is_doubtful<Real>(pivot_size(k), largest_row) && doubts_column(block, k);
+        return is_doubtful<Real>(pivot, largest_row) &&
+               is_doubtful<Real>(pivot, column_size(block, k));
     }
 
     // LAPACK's info, given that of the elimination. The team's matrix in `scratch` may be lost.
-    template <class Matrices>
-    SK_INLINE int settle(const Block &block, int info, Matrices &scratch) const
+    template <class Pivots, class Matrices>
+    SK_INLINE int settle(const Block &block, int info, Pivots pivots, Matrices &scratch) const
     {
         sync_team();
         int smallest = infinite_word<Real>;
-        share_out<p>(0, [&](int k) { smallest = least(smallest, pivot_size(k)); });
+        share_out<p>(0, [&](int k) { smallest = least(smallest, pivots(k)); });
         bool has_doubt = false;
         if (info == 0 && block.has_matrix() && is_doubtful<Real>(smallest, largest_row)) {
-            deal<Team>(p, [&](int k) { has_doubt |= doubts(block, k); });
+            deal<Team>(p, [&](int k) { has_doubt |= doubts(block, k, pivots(k)); });
         }
         // Alone, a team would test a larger matrix for so long that the whole launch ended later.
         using Testers = Lanes<(m * p > 16 ? SK_WARP : lanes)>;

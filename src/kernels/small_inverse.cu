@@ -6,7 +6,14 @@
 constexpr int n = O::n;
 
 __shared__ Stack<T, n, n> matrices;
-__shared__ Stack<int, n> orders;
+__shared__ Stack<short, n> pivot_sizes; // the upper half of each size_word
+
+SK_INLINE void note_pivot(int k, T pivot)
+{
+    if (lane() == 0) {
+        pivot_sizes[team()](k) = static_cast<short>(size_word(pivot) >> 16);
+    }
+}
 
 // Column j of what is left belongs to the row that gave pivot j.
 template <class Origin>
@@ -20,14 +27,14 @@ SK_INLINE void finish_row(int row, const T (&values)[n], T pivot, Origin origin,
 // These two return LAPACK's info.
 
 template <class Target>
-SK_INLINE int invert_alone(Target a, const PivotGuard &guard)
+SK_INLINE int invert_alone(Target a)
 {
     ExchangedRows<n, n> rows(a);
     T pivots[n];
     unrolled<n>([&](int k) {
         rows.choose_pivot(k);
         pivots[k] = rows.values[k][k];
-        guard.note_pivot(k, pivots[k]);
+        note_pivot(k, pivots[k]);
         const Divisor<T> divisor = pivot_divisor(pivots[k]);
         unrolled<n>([&](int i) {
             if (i != k) {
@@ -46,7 +53,7 @@ SK_INLINE int invert_alone(Target a, const PivotGuard &guard)
 
 // A lane that holds a finished row has nothing else to do, so clearing that row too costs no time.
 template <class Target>
-SK_INLINE int invert_together(Target a, const PivotGuard &guard)
+SK_INLINE int invert_together(Target a)
 {
     PivotedRows<n, n> rows(a);
     constexpr int slots = decltype(rows)::slots;
@@ -55,7 +62,7 @@ SK_INLINE int invert_together(Target a, const PivotGuard &guard)
     for_each<n>(0, [&](int k) {
         rows.choose_pivot(k);
         info = info == 0 && is_zero(rows.pivot) ? k + 1 : info;
-        guard.note_pivot(k, rows.pivot);
+        note_pivot(k, rows.pivot);
         const Divisor<T> divisor = pivot_divisor(rows.pivot);
         T factors[slots];
         unrolled<slots>([&](int slot) {
@@ -72,7 +79,7 @@ SK_INLINE int invert_together(Target a, const PivotGuard &guard)
     const auto order = orders[team()];
     unrolled<slots>([&](int slot) {
         if (rows.exists(slot)) {
-            order(rows.positions[slot]) = rows.origin(slot);
+            order(rows.positions[slot]) = static_cast<short>(rows.origin(slot));
         }
     });
     sync_team();
@@ -93,9 +100,9 @@ extern "C" __global__ void __launch_bounds__(threads, O::blocks)
     const PivotGuard guard(block, a, a);
     int info = 0;
     if constexpr (alone) {
-        info = invert_alone(a, guard);
+        info = invert_alone(a);
     } else {
-        info = invert_together(a, guard);
+        info = invert_together(a);
     }
     if (guard.has_scaled) { // the inverse of a is that of D a, times D
         sync_team();
@@ -104,7 +111,8 @@ extern "C" __global__ void __launch_bounds__(threads, O::blocks)
     __syncthreads();
     block.store<n, n>(0, matrices);
     __syncthreads();
-    const int settled = guard.settle(block, info, matrices);
+    const auto pivot_size = [](int k) { return pivot_sizes[team()](k) * (1 << 16); };
+    const int settled = guard.settle(block, info, pivot_size, matrices);
     if (settled != info) {
         T *inverse = block.result(0, n * n);
         deal<Team>(n * n, [&](int i) { inverse[i] = not_a_number<T>(); });

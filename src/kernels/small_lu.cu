@@ -13,23 +13,26 @@ using X = Sides<p, most(O::k, 1)>;
 // The factors overwrite the matrices, with each row where it was: row i is at orders[.](i).
 __shared__ Stack<T, m, n> matrices;
 __shared__ Stack<T, m, most(O::k, 1)> sides;
-__shared__ Stack<int, m> orders;
 __shared__ Stack<int, p> pivots;
 
-// What the pivots have shown so far.
-struct Findings {
-    LongProduct<T> determinant;
-    PivotGuard guard;
+// Where no factors are kept, the pivots take the place of the first row.
+constexpr bool keeps_factors = wants_factors && !(alone && carries);
 
-    SK_INLINE void note_pivot(int k, int chosen, T pivot)
-    {
-        determinant.include(chosen == k ? pivot : negate(pivot));
-        guard.note_pivot(k, pivot);
-        if (O::routine == SK_LU_FACTOR && lane() == 0) {
-            pivots[team()](k) = chosen;
-        }
+SK_INLINE int pivot_size(int k)
+{
+    return size_word(matrices[team()](keeps_factors ? orders[team()](k) : 0, k));
+}
+
+SK_INLINE void note_pivot(int k, int chosen, T pivot, LongProduct<T> &determinant)
+{
+    determinant.include(chosen == k ? pivot : negate(pivot));
+    if (!keeps_factors && lane() == 0) {
+        matrices[team()](0, k) = pivot;
     }
-};
+    if (O::routine == SK_LU_FACTOR && lane() == 0) {
+        pivots[team()](k) = chosen;
+    }
+}
 
 // Of the columns that are eliminated.
 SK_INLINE T &element(int row, int column)
@@ -40,13 +43,13 @@ SK_INLINE T &element(int row, int column)
 // Returns LAPACK's info. It solves for a carried side too, while the factors are in its registers.
 // It is a template so that it is not compiled for a team.
 template <int Height>
-SK_INLINE int factorize_alone(Findings &findings)
+SK_INLINE int factorize_alone(LongProduct<T> &determinant)
 {
     ExchangedRows<Height, width> rows([](int i, int j) { return element(i, j); });
     auto &a = rows.values;
     unrolled<p>([&](int k) {
         const int chosen = rows.choose_pivot(k);
-        findings.note_pivot(k, chosen, a[k][k]);
+        note_pivot(k, chosen, a[k][k], determinant);
         const Divisor<T> divisor = pivot_divisor(a[k][k]);
         for_each<Height>(k + 1, [&](int i) {
             a[i][k] = divisor.ratio(a[i][k]);
@@ -60,7 +63,7 @@ SK_INLINE int factorize_alone(Findings &findings)
                      sides[team()]);
     } else if constexpr (wants_factors) {
         unrolled<Height>([&](int i) {
-            orders[team()](i) = rows.origins[i];
+            orders[team()](i) = static_cast<short>(rows.origins[i]);
             unrolled<width>([&](int j) { element(rows.origins[i], j) = a[i][j]; });
         });
     }
@@ -70,7 +73,7 @@ SK_INLINE int factorize_alone(Findings &findings)
 // Lanes that work together take the columns from First on. A finished row costs as much as any
 // other, so once the rest would fit half of the slots, they are dealt out again.
 template <int First>
-SK_INLINE int factorize_together(Findings &findings)
+SK_INLINE int factorize_together(LongProduct<T> &determinant)
 {
     using Remainder = PivotedRows<m - First, width - First>;
     constexpr int slots = Remainder::slots, end = least(m - slots / 2 * lanes, p);
@@ -83,7 +86,7 @@ SK_INLINE int factorize_together(Findings &findings)
     sync_team();
     in_stages<end - First>([&](int k, int first) {
         const int chosen = rows.choose_pivot(k);
-        findings.note_pivot(First + k, First + chosen, rows.pivot);
+        note_pivot(First + k, First + chosen, rows.pivot, determinant);
         const Divisor<T> divisor = pivot_divisor(rows.pivot);
         T factors[slots];
         unrolled<slots>([&](int slot) {
@@ -101,7 +104,7 @@ SK_INLINE int factorize_together(Findings &findings)
     if constexpr (wants_factors || end < p) {
         unrolled<slots>([&](int slot) {
             if (rows.exists(slot)) {
-                order(First + rows.positions[slot]) = origins[slot];
+                order(First + rows.positions[slot]) = static_cast<short>(origins[slot]);
                 unrolled<width - end>(
                     [&](int j) { element(origins[slot], end + j) = rows.values[slot][j]; });
             }
@@ -109,7 +112,7 @@ SK_INLINE int factorize_together(Findings &findings)
         sync_team();
     }
     if constexpr (end < p) {
-        return factorize_together<end>(findings);
+        return factorize_together<end>(determinant);
     } else {
         return wants_factors ? first_zero<p>([&](int k) { return matrices[team()](order(k), k); })
                              : 0;
@@ -142,13 +145,14 @@ SK_INLINE void finish_upper_factor()
         rest, [&](Rest &x) { x.substitute<Triangle::lower, Diagonal::unit>(lu, order); }, rest);
 }
 
-SK_INLINE void store_determinant(const Block &block, Findings &findings)
+SK_INLINE void store_determinant(const Block &block, const PivotGuard &guard,
+                                 LongProduct<T> determinant)
 {
-    LongProduct<T> &determinant = findings.determinant;
-    if (findings.guard.settle(block, 0, matrices) != 0) {
+    if (guard.settle(
+            block, 0, [](int k) { return pivot_size(k); }, matrices) != 0) {
         determinant = {T{}, 0};
     }
-    if (findings.guard.has_scaled) {
+    if (guard.has_scaled) {
 #pragma unroll 1
         for (int i = 0; i < m; ++i) {
             determinant.exponent -= row_shifts[team()](i);
@@ -169,7 +173,8 @@ SK_INLINE int store_solution(const Block &block, const PivotGuard &guard, int in
     if constexpr (!alone || !carries) {
         solve();
     }
-    info = guard.settle(block, info, matrices);
+    info = guard.settle(
+        block, info, [](int k) { return pivot_size(k); }, matrices);
     spoil_if(info != 0, sides);
     __syncthreads();
     block.store<n, most(O::k, 1)>(0, sides);
@@ -181,11 +186,15 @@ SK_INLINE int store_factors(const Block &block, const PivotGuard &guard, int inf
     if constexpr (n > p) {
         finish_upper_factor();
     }
+    const auto order = orders[team()];
+    const auto lu = [&](int i, int j) -> T & { return matrices[team()](order(i), j); };
+    const auto shift = [&](int i) { return row_shifts[team()](order(i)); };
+    const auto scaled_size = [&](int k, T pivot) {
+        return size_word(guard.has_scaled ? times_power_of_two(pivot, shift(k)) : pivot);
+    };
     if (guard.has_scaled) {
-        const auto order = orders[team()];
         sync_team();
-        unscale_factors<Team>([&](int i, int j) -> T & { return matrices[team()](order(i), j); }, m,
-                              n, [&](int i) { return row_shifts[team()](order(i)); });
+        unscale_factors<Team>(lu, m, n, shift);
     }
     __syncthreads();
     block.emit<m, n>(0, [](int matrix, int row, int column) {
@@ -193,10 +202,15 @@ SK_INLINE int store_factors(const Block &block, const PivotGuard &guard, int inf
     });
     block.store<p>(1, pivots);
     __syncthreads();
-    const int settled = guard.settle(block, info, matrices);
-    if (settled != info && lane() == 0 && guard.doubts(block, settled - 1)) {
-        block.result(0, m * n)[(settled - 1LL) * (n + 1)] = {};
-        return settled;
+    const int settled = guard.settle(
+        block, info, [&](int k) { return scaled_size(k, lu(k, k)); }, matrices);
+    if (settled != info && lane() == 0) {
+        const int k = settled - 1;
+        T &pivot = block.result(0, m * n)[k * n + k];
+        if (guard.doubts(block, k, scaled_size(k, pivot))) {
+            pivot = {};
+            return settled;
+        }
     }
     return info;
 }
@@ -206,19 +220,20 @@ extern "C" __global__ void __launch_bounds__(threads, O::blocks)
 {
     const Block block(params);
     block.load(matrices, sides);
-    Findings findings = {{}, PivotGuard(block, matrices[team()], sides[team()])};
+    const PivotGuard guard(block, matrices[team()], sides[team()]);
+    LongProduct<T> determinant;
     int info = 0;
     if constexpr (alone) {
-        info = factorize_alone<m>(findings);
+        info = factorize_alone<m>(determinant);
     } else {
-        info = factorize_together<0>(findings);
+        info = factorize_together<0>(determinant);
     }
     if constexpr (O::routine == SK_SOLVE) {
-        info = store_solution(block, findings.guard, info);
+        info = store_solution(block, guard, info);
     } else if constexpr (O::routine == SK_LU_FACTOR) {
-        info = store_factors(block, findings.guard, info);
+        info = store_factors(block, guard, info);
     } else {
-        store_determinant(block, findings);
+        store_determinant(block, guard, determinant);
     }
     block.report(info);
 }

@@ -76,8 +76,8 @@ static demand elimination(const sk_small_options *o, int lane_elements)
 static demand lu(const sk_small_options *o)
 {
     demand need = elimination(o, o->lanes <= 2 ? LANE_ELEMENTS : LU_ELEMENTS);
-    /* A square's shifts and exponents fit in what its pivots leave. */
-    need.shared_bytes += o->m == o->n ? 0 : vector_bytes(o, o->m, 2) + vector_bytes(o, o->n, 2);
+    /* The order of the rows is scratch for the columns first. */
+    need.shared_bytes += o->n > o->m ? vector_bytes(o, o->n, 2) : 0;
     return need;
 }
 
