@@ -87,19 +87,13 @@ static void print_linalg_for(sk_dtype dtype)
     const sk_origin real = {.dtype = sk_real_dtype(dtype), .alignment = 1};
     sk_typed_options arrange = sk_typed_options_of((sk_origin[]){same, same, same}, dtype);
     print(&sk_arrange_family, &arrange);
-    print(&sk_exact_pivots_family, &arrange);
-    sk_careful_options careful = {.typed = arrange};
-    for (careful.routine = SK_EIGH; careful.routine <= SK_LSTSQ; ++careful.routine) {
-        print(&sk_careful_family, &careful);
-    }
     arrange = sk_typed_options_of((sk_origin[]){real, same, same}, dtype);
     print(&sk_arrange_family, &arrange);
 
     sk_large_options large = {dtype, sk_is_complex(dtype) ? SK_INT64 : SK_INT32, 0};
     const sk_family *const families[] = {
-        &sk_permutation_family,  &sk_diagonal_family,    &sk_reflect_family,
-        &sk_truncation_family,   &sk_conclude_family,    &sk_ranking_family,
-        &sk_unit_columns_family, &sk_equilibrate_family, &sk_screen_family};
+        &sk_permutation_family, &sk_diagonal_family, &sk_reflect_family,     &sk_truncation_family,
+        &sk_conclude_family,    &sk_ranking_family,  &sk_unit_columns_family};
     for (int i = 0; i < SK_COUNT(families); ++i) {
         print(families[i], &large);
     }
@@ -174,6 +168,21 @@ static void print_sparse_for(sk_dtype dtype)
     }
 }
 
+/* The kernels for badly scaled and singular matrices. */
+static void print_guards_for(sk_dtype dtype)
+{
+    const sk_origin same = {.dtype = dtype, .alignment = sk_dtypes[dtype].size};
+    sk_careful_options careful = {.typed =
+                                      sk_typed_options_of((sk_origin[]){same, same, same}, dtype)};
+    for (careful.routine = SK_EIGH; careful.routine <= SK_LSTSQ; ++careful.routine) {
+        print(&sk_careful_family, &careful);
+    }
+    print(&sk_exact_pivots_family, &careful.typed);
+    const sk_large_options large = {dtype, sk_is_complex(dtype) ? SK_INT64 : SK_INT32, 0};
+    print(&sk_equilibrate_family, &large);
+    print(&sk_screen_family, &large);
+}
+
 static sk_status print_small(sk_routine routine, sk_dtype dtype, int n)
 {
     sk_view a;
@@ -219,6 +228,9 @@ int main(void)
     for (int i = 0; i < SK_COUNT(small); ++i) {
         SK_TRY(print_small(small[i], SK_FLOAT32 + i % 4, 32));
         SK_TRY(print_small(small[i], SK_FLOAT32 + (i + 1) % 4, 8));
+    }
+    for (sk_dtype dtype = SK_FLOAT32; dtype < SK_DTYPE_COUNT; ++dtype) {
+        print_guards_for(dtype);
     }
     return 0;
 }

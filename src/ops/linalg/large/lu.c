@@ -6,8 +6,7 @@
 #include "ops/elementwise.h"
 
 enum {
-    /* The exact test for singularity takes one block, which is many times slower than LU past here.
-     */
+    /* The exact test for singularity takes one block, and past here far longer than LU. */
     LARGEST_EXACT = 512,
     FEW_GUARD_ORDER = 128 /* up to here, more matrices at once gain more than more threads */
 };

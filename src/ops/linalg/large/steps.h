@@ -25,8 +25,7 @@ sk_status sk_load_normalized(sk_piece *piece, const sk_view *source, sk_part par
 sk_status sk_restore(sk_piece *piece, const sk_view *values, const sk_view *target,
                      const int *order);
 
-/* `triangles` has the working dtype. `pivots`, `shifts` and the outputs are for the determinants.
- */
+/* `triangles` has the working dtype. `pivots`, `shifts` and the outputs are for determinants. */
 sk_status sk_read_diagonal(sk_piece *piece, const sk_view *triangles, sk_reading reading,
                            const sk_view *pivots, const int *shifts);
 
