@@ -14,8 +14,7 @@ typedef struct {
     double rcond;       /* the same two: the cutoff */
 } sk_screening;
 
-/* The default cutoff of pinv and lstsq is at most this times their `rounding`: see careful_fit.cuh.
- */
+/* A fit's default cutoff is at most this times its `rounding`: see careful_fit.cuh. */
 enum { SK_MOST_EXPOSURE = 2 };
 
 /* A fast route marks a matrix by writing minus infinity over the first real number of one of its
@@ -78,8 +77,7 @@ typedef struct {
     int flags[SK_OPERANDS];
     double rcond, rounding; /* as in the problem's options */
 
-    /* `solution` is x for lstsq, and for pinv the adjoint of the pseudo-inverse of the kernel's a.
-     */
+    /* `solution` is lstsq's x, or the adjoint of the pseudo-inverse of the kernel's a. */
     sk_careful_target values, u, v, solution, residuals, ranks;
     sk_marks marks;
     sk_report report;

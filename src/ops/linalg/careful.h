@@ -11,8 +11,7 @@ static inline bool sk_is_screened(const sk_problem *problem)
     return problem->screening.least_ratio > 0;
 }
 
-/* Pure. `wanted` is the dtype whose accuracy the results should have: the problem's, or a narrower.
- */
+/* Pure. The results should be as accurate as `wanted`: the problem's dtype, or a narrower. */
 sk_screening sk_screening_for(const sk_problem *problem, sk_dtype wanted);
 
 /* Pure. */
