@@ -41,7 +41,7 @@ def _first_order(a: Array, fails: Callable[[int], bool]) -> int:
 def _zero_pivot(_: Any, a: Array, *__: Array) -> int:
     # The columns of NaN change no earlier pivot, and have no zero one of their own.
     columns = np.arange(len(a))
-    a = _cpu_scaling.shifted(_cpu_scaling.widened(a), _cpu_scaling.row_shifts(a[None])[0])
+    (a,), _ = _cpu_scaling.equilibrated(a[None])
     return _first_order(a, lambda n: _refuses(linalg.inv, np.where(columns < n, a, np.nan)))
 
 

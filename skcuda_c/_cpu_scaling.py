@@ -62,6 +62,8 @@ def row_shifts(a: Array, shows_factors: bool = False) -> Array:
     if a.size == 0:
         return shifts
     is_uneven = np.ptp(exponents_of(abs(a).max(2)), axis=1) > EVEN_SPAN
+    if not is_uneven.any():
+        return shifts
     is_uneven &= np.isfinite(a).all((1, 2))
     exponents, safe_span = exponents_of(a[is_uneven]), np.finfo(a.dtype).maxexp * 3 // 4
     rows, columns = _balance(exponents, 2)
@@ -94,20 +96,25 @@ def row_shifts(a: Array, shows_factors: bool = False) -> Array:
     return shifts
 
 
-def solve(a: Array, b: Array) -> Array:
+def equilibrated(a: Array) -> tuple[Array, Array]:
+    """A flat stack in double precision with its rows shifted, and those shifts."""
     shifts = row_shifts(a)
-    return np.asarray(linalg.solve(shifted(widened(a), shifts), shifted(widened(b), shifts)))
+    return shifted(widened(a), shifts), shifts
+
+
+def solve(a: Array, b: Array) -> Array:
+    a, shifts = equilibrated(a)
+    return np.asarray(linalg.solve(a, shifted(widened(b), shifts)))
 
 
 def inv(a: Array) -> Array:
-    shifts = row_shifts(a)
-    return shifted(linalg.inv(shifted(widened(a), shifts)), shifts.swapaxes(1, 2))
+    a, shifts = equilibrated(a)
+    return shifted(linalg.inv(a), shifts.swapaxes(1, 2))
 
 
 def _scaled_slogdet(a: Array) -> tuple[Array, Array, Array]:
     """The sign and logarithm of the determinant times 2 to an exponent, and that exponent."""
-    shifts = row_shifts(a)
-    a = shifted(widened(a), shifts)
+    a, shifts = equilibrated(a)
     # NumPy finds no sign for a complex infinity. A row with one on the diagonal is divided by it.
     matrix, i = np.nonzero(np.isinf(a.diagonal(0, 1, 2)) & (a.dtype.kind == "c"))
     if len(matrix) > 0:

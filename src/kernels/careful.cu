@@ -65,9 +65,7 @@ SK_INLINE void set_unit_vector(const ColumnTeam &team, Wide *column, int length,
 SK_INLINE void scale(const ColumnTeam &team, const CarefulMatrix &matrix, int j)
 {
     const sk_careful_params &p = matrix.p;
-    double largest = 0;
-    team.each(0, p.columns, [&](int k) { largest = fmax(largest, matrix.column(k).value); });
-    const int shift = shift_towards(working_exponent, team.largest(largest));
+    const int shift = shift_towards(working_exponent, largest_value(team, matrix));
     Wide *column = matrix.a()[j];
     team.update(
         0, p.rows, [&](int i) { return column[i]; },

@@ -10,9 +10,7 @@
 SK_INLINE void weigh(const ColumnTeam &team, const CarefulMatrix &matrix, int j)
 {
     const sk_careful_params &p = matrix.p;
-    double largest = 0;
-    team.each(0, p.columns, [&](int k) { largest = fmax(largest, matrix.column(k).value); });
-    largest = team.largest(largest);
+    const double largest = largest_value(team, matrix);
     const double value = matrix.column(j).value;
     const bool is_over_cutoff = value > matrix.rcond() * largest;
     const bool is_in_doubt = is_over_cutoff && value <= p.rounding * SK_MOST_EXPOSURE * largest;

@@ -79,12 +79,17 @@ private:
     template <class Stored>
     SK_INLINE Wide load(int operand, long long i, long long j) const
     {
-        const char *address = p.inputs.data[operand] + offsets.of[operand] +
-                              i * p.inputs.row_strides[operand] +
-                              j * p.inputs.column_strides[operand];
+        const char *address = address_in(p.inputs, offsets, operand, i, j);
         return convert<Wide>(apply_flags(Stored::load(address), p.flags[operand]));
     }
 };
+
+SK_INLINE double largest_value(const ColumnTeam &team, const CarefulMatrix &matrix)
+{
+    double largest = 0;
+    team.each(0, matrix.p.columns, [&](int k) { largest = fmax(largest, matrix.column(k).value); });
+    return team.largest(largest);
+}
 
 // The power of two that brings a size near 2^exponent.
 SK_INLINE int shift_towards(int exponent, double size)

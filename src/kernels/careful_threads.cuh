@@ -4,12 +4,6 @@
 #include "careful.h"
 #include "shuffles.cuh"
 
-template <class Value>
-SK_INLINE Value subtract(Value x, Value y)
-{
-    return add(x, negate(y));
-}
-
 // The lanes that share a column: part of a warp, or a whole block. Their number alone decides the
 // order of each sum.
 struct ColumnTeam {

@@ -38,7 +38,7 @@ SK_INLINE Work combine(Work a, Work b)
     if constexpr (Options::operation == SK_ADD) {
         return add(a, b);
     } else if constexpr (Options::operation == SK_SUBTRACT) {
-        return add(a, negate(b));
+        return subtract(a, b);
     } else if constexpr (Options::operation == SK_MULTIPLY) {
         return multiply(a, b);
     } else if constexpr (!is_inexact<Work>) {

@@ -13,14 +13,9 @@ struct Exponents {
 
 SK_INLINE bool has_uneven_rows(const Matrix &a)
 {
-    double smallest = infinite_word<Real>, largest = 0;
-    deal<WholeBlock>(a.stack.rows, [&](int i) {
-        smallest = fmin(smallest, 1.0 * a.row_size(i));
-        largest = fmax(largest, 1.0 * a.row_size(i));
-    });
-    smallest = -WholeBlock::largest(-smallest);
-    return rows_are_uneven<Real>(static_cast<int>(smallest),
-                                 static_cast<int>(WholeBlock::largest(largest)));
+    const auto sizes =
+        find_extremes<WholeBlock>(a.stack.rows, -1.0, [&](int i) { return 1.0 * a.row_size(i); });
+    return rows_are_uneven<Real>(static_cast<int>(sizes.smallest), static_cast<int>(sizes.largest));
 }
 
 // Stands in for an infinity while the factors that are to be shown are found.

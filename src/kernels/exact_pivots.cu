@@ -19,16 +19,13 @@ extern "C" __global__ void __launch_bounds__(SK_GUARD_THREADS, 1)
     float doubts = 0;
     deal<WholeBlock>(n, [&](int k) { doubts += is_in_doubt(k) ? 1 : 0; });
 
-    const sk_stack_operands &inputs = p.inputs;
-    const char *given = inputs.data[SK_A] + locate(blockIdx.x, inputs.axes, inputs.rank).of[SK_A];
+    const Offsets offsets = locate(blockIdx.x, p.inputs.axes, p.inputs.rank);
     const auto a = [&](int i, int j) {
-        const char *address =
-            given + i * inputs.row_strides[SK_A] + j * inputs.column_strides[SK_A];
-        return T::promote(T::A::load(address), p.flags[SK_A]);
+        return T::promote(T::A::load(address_in(p.inputs, offsets, SK_A, i, j)), p.flags[SK_A]);
     };
-    const int k = first_dependent_column<WholeBlock>(a, m, n, WholeBlock::largest(doubts) > 0,
-                                                     p.residues + 1LL * blockIdx.x * m * n) -
-                  1;
+    const bool has_doubt = WholeBlock::largest(doubts) > 0;
+    unsigned *residues = p.residues + 1LL * blockIdx.x * m * n;
+    const int k = first_dependent_column<WholeBlock>(a, m, n, has_doubt, residues) - 1;
     if (threadIdx.x == 0 && k >= 0 && is_in_doubt(k)) {
         lu(k, k) = {};
     }

@@ -34,11 +34,30 @@ struct WholeBlock {
 };
 
 // Deals the indices under `count` to the group's threads.
-template <class Group, int Unroll = 1, class Index, class Visit>
-SK_INLINE void deal(Index count, Visit visit)
+template <class Group, int Unroll = 1, class Visit>
+SK_INLINE void deal(int count, Visit visit)
 {
 #pragma unroll Unroll
-    for (Index i = Group::rank(); i < count; i += Group::size()) {
+    for (int i = Group::rank(); i < count; i += Group::size()) {
         visit(i);
     }
+}
+
+template <class Real>
+struct Extremes {
+    Real smallest, largest;
+};
+
+// Of the magnitudes of value(0) up to value(count). The smallest is of those over `floor`.
+template <class Group, int Unroll = 1, class Real, class Value>
+SK_INLINE Extremes<Real> find_extremes(int count, Real floor, Value value)
+{
+    Real smallest = infinity<Real>(), largest = 0;
+    deal<Group, Unroll>(count, [&](int i) {
+        const Real size = fabs(value(i));
+        smallest = size > floor ? fmin(smallest, size) : smallest;
+        largest = fmax(largest, size);
+    });
+    smallest = -Group::largest(-smallest);
+    return {smallest, Group::largest(largest)};
 }

@@ -140,6 +140,12 @@ SK_INLINE T add(T x, T y)
 }
 
 template <class T>
+SK_INLINE T subtract(T x, T y)
+{
+    return add(x, negate(y));
+}
+
+template <class T>
 SK_INLINE T multiply(T x, T y)
 {
     if constexpr (is_complex<T>) {

@@ -33,6 +33,14 @@ SK_INLINE OffsetsFor<Axis> locate(long long index, const Axis *axes, int rank)
     return offsets;
 }
 
+// Of an element of the operand's matrix at these offsets.
+SK_INLINE const char *address_in(const sk_stack_operands &stack, const Offsets &offsets,
+                                 int operand, long long row, long long column)
+{
+    return stack.data[operand] + offsets.of[operand] + row * stack.row_strides[operand] +
+           column * stack.column_strides[operand];
+}
+
 // Elements of type T at addresses that are multiples of Alignment, which may be less than T's own.
 template <class T, int Alignment>
 struct Elements {

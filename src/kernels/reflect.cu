@@ -30,7 +30,7 @@ SK_INLINE Reflection finding(Value head, Real tail_squared)
 SK_INLINE Reflection accumulating(Value tau)
 {
     const Value one = convert<Value>(1);
-    return {tau, tau, one, add(one, negate(tau)), negate(tau)};
+    return {tau, tau, one, subtract(one, tau), negate(tau)};
 }
 
 // Applies reflection j to `width` columns from `first`. If those start with column j, and the

@@ -19,25 +19,6 @@ SK_INLINE Real cutoff_for(double rcond, Real largest)
     return static_cast<Real>(rcond * largest);
 }
 
-template <class Real>
-struct Extremes {
-    Real smallest, largest;
-};
-
-// Of the magnitudes of value(0) up to value(count). The smallest is of those over `floor`.
-template <class Group, int Unroll = 1, class Real, class Value>
-SK_INLINE Extremes<Real> find_extremes(int count, Real floor, Value value)
-{
-    Real smallest = infinity<Real>(), largest = 0;
-    deal<Group, Unroll>(count, [&](int i) {
-        const Real size = fabs(value(i));
-        smallest = size > floor ? fmin(smallest, size) : smallest;
-        largest = fmax(largest, size);
-    });
-    smallest = -Group::largest(-smallest);
-    return {smallest, Group::largest(largest)};
-}
-
 // The sizes that is_badly_scaled asks for, of a matrix at hand.
 template <int M, int N, class Matrix>
 struct SizesOf {

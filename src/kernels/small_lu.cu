@@ -18,9 +18,12 @@ __shared__ Stack<int, p> pivots;
 // Where no factors are kept, the pivots take the place of the first row.
 constexpr bool keeps_factors = wants_factors && !(alone && carries);
 
-SK_INLINE int pivot_size(int k)
+SK_INLINE int settle(const Block &block, const PivotGuard &guard, int info)
 {
-    return size_word(matrices[team()](keeps_factors ? orders[team()](k) : 0, k));
+    const auto pivot_size = [](int k) {
+        return size_word(matrices[team()](keeps_factors ? orders[team()](k) : 0, k));
+    };
+    return guard.settle(block, info, pivot_size, matrices);
 }
 
 SK_INLINE void note_pivot(int k, int chosen, T pivot, LongProduct<T> &determinant)
@@ -148,8 +151,7 @@ SK_INLINE void finish_upper_factor()
 SK_INLINE void store_determinant(const Block &block, const PivotGuard &guard,
                                  LongProduct<T> determinant)
 {
-    if (guard.settle(
-            block, 0, [](int k) { return pivot_size(k); }, matrices) != 0) {
+    if (settle(block, guard, 0) != 0) {
         determinant = {T{}, 0};
     }
     if (guard.has_scaled) {
@@ -173,8 +175,7 @@ SK_INLINE int store_solution(const Block &block, const PivotGuard &guard, int in
     if constexpr (!alone || !carries) {
         solve();
     }
-    info = guard.settle(
-        block, info, [](int k) { return pivot_size(k); }, matrices);
+    info = settle(block, guard, info);
     spoil_if(info != 0, sides);
     __syncthreads();
     block.store<n, most(O::k, 1)>(0, sides);

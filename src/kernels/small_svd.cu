@@ -149,7 +149,7 @@ SK_INLINE int fit_by_vectors(double rcond)
         const auto term = [&](int j, T sum) {
             return multiply_add(left(team(), i, j), c(j, side), sum);
         };
-        return add(b(i, side), negate(sum_of_products<p>(term)));
+        return subtract(b(i, side), sum_of_products<p>(term));
     });
     const int rank = divide_by_values<k>(rcond, c.transposed());
     sync_team();

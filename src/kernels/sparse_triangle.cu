@@ -22,7 +22,7 @@ SK_INLINE void solve_element(const sk_sparse_triangle_params &p, long long row, 
     known = sum_lanes(known, p.lanes);
     diagonal = sum_lanes(diagonal, p.lanes);
     if (row >= 0 && lane == 0) {
-        const T rest = add(x[row * p.columns], negate(known));
+        const T rest = subtract(x[row * p.columns], known);
         x[row * p.columns] = p.unit_diagonal ? rest : divide(rest, diagonal);
     }
 }

@@ -150,10 +150,8 @@ public:
     SK_INLINE T original(int matrix, int row, int column) const
     {
         const sk_stack_operands &inputs = params.inputs;
-        const char *address =
-            inputs.data[SK_A] +
-            locate(sources[SK_A].first + matrix, inputs.axes, inputs.rank).of[SK_A] +
-            row * inputs.row_strides[SK_A] + column * inputs.column_strides[SK_A];
+        const Offsets offsets = locate(sources[SK_A].first + matrix, inputs.axes, inputs.rank);
+        const char *address = address_in(inputs, offsets, SK_A, row, column);
         return convert<T>(
             apply_flags(Elements<O::a_type, O::a_alignment>::load(address), O::a_flags));
     }

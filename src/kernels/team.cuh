@@ -41,10 +41,10 @@ SK_INLINE Value team_sum(Value x)
 }
 
 // Passes over NaN.
-template <int Step = 1>
+template <int Step = 1, int Width = lanes>
 SK_INLINE Real team_max(Real x)
 {
-    return across_team<Step>(x, [](Real a, Real b) { return fmax(a, b); });
+    return across_team<Step, Width>(x, [](Real a, Real b) { return fmax(a, b); });
 }
 
 // Consecutive lanes, for the algorithms that a block can run too: see groups.cuh.
@@ -62,10 +62,7 @@ struct Lanes {
     {
         return Width == 1 ? is_needed : __any_sync(whole_warp, is_needed);
     }
-    static SK_INLINE Real largest(Real x)
-    {
-        return across_team<1, Width>(x, [](Real a, Real b) { return fmax(a, b); });
-    }
+    static SK_INLINE Real largest(Real x) { return team_max<1, Width>(x); }
 
     // A bit for each lane.
     static SK_INLINE unsigned votes(bool vote)

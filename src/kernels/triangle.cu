@@ -59,7 +59,7 @@ SK_INLINE void solve_band(const System &system, int first, int rows)
     const Divisor<Value> diagonal(is_unit ? convert<Value>(1) : corner[row][row]);
     Value sum = {};
     unrolled<parts>([&](int part) { sum = add(sum, sums[part][row]); });
-    Value x = add(system.x(first + row), negate(sum));
+    Value x = subtract(system.x(first + row), sum);
 #pragma unroll 4
     for (int k = 0; k < rows; ++k) {
         // A complex quotient would triple the chain of operations that each step waits for.

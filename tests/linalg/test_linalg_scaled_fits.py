@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from support.arrays import BLAS_DTYPES
+from support.matrices import gaussian
 from support.problems import ROUTES, compiles_more, describe, every_route, sample
-from support.scaled import draw_scaled, gaussian
+from support.scaled import draw_scaled
 
 import skcuda_c as sk
 from skcuda_c import linalg

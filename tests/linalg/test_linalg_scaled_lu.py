@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from support.arrays import BLAS_DTYPES, assert_same
+from support.matrices import gaussian
 from support.problems import ROUTES, compiles_more, every_route, sample
-from support.scaled import draw_scaled, gaussian
+from support.scaled import draw_scaled
 
 from skcuda_c import linalg
 

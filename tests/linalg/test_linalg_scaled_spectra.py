@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from support import devices
 from support.arrays import BLAS_DTYPES, assert_same
-from support.matrices import KINDS, adjoint
+from support.matrices import KINDS, adjoint, gaussian
 from support.problems import (
     ROUTES,
     Problem,
@@ -17,7 +17,7 @@ from support.problems import (
     fetch,
     sample,
 )
-from support.scaled import GENERAL_KINDS, HERMITIAN_KINDS, draw_scaled, gaussian, tolerance
+from support.scaled import GENERAL_KINDS, HERMITIAN_KINDS, draw_scaled, tolerance
 
 import skcuda_c as sk
 from skcuda_c import linalg

@@ -7,6 +7,11 @@ def adjoint(x):
     return x.conj().swapaxes(-1, -2)
 
 
+def gaussian(rng, shape, dtype):
+    real, imag = rng.standard_normal((2, *shape))
+    return real + 1j * imag if np.dtype(dtype).kind == "c" else real
+
+
 class Family:
     """Draws m x n matrices in double precision, to be rounded to `dtype`.
 
@@ -24,8 +29,7 @@ class Family:
         return stack if self.symmetry == "general" else (stack + adjoint(stack)) / 2
 
     def gaussian(self, shape):
-        real, imag = self.rng.standard_normal((2, *shape))
-        return real + 1j * imag if self.dtype.kind == "c" else real
+        return gaussian(self.rng, shape, self.dtype)
 
     def signed(self, values):
         signs = self.rng.choice([-1, 1], len(values))

@@ -9,7 +9,7 @@ import dataclasses
 
 import numpy as np
 
-from support.matrices import adjoint
+from support.matrices import adjoint, gaussian
 
 HERMITIAN_KINDS = ["definite", "indefinite"]
 GENERAL_KINDS = ["columns", "rows"]
@@ -19,11 +19,6 @@ def tolerance(dtype, n):
     """The roundings that a fast route may lose, times what the matrix's own condition adds."""
     eps = float(np.finfo(dtype).eps)
     return 1000 * eps if eps > 1e-10 else 10 * max(4096, n * n) * eps
-
-
-def gaussian(rng, shape, dtype):
-    real, imag = rng.standard_normal((2, *shape))
-    return real + 1j * imag if np.dtype(dtype).kind == "c" else real
 
 
 def well_conditioned(rng, count, shape, dtype, kind):

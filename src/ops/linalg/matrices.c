@@ -53,18 +53,29 @@ int sk_stack_axes(sk_operands views, sk_axis *axes)
     return sk_axes_export(&stack, axes);
 }
 
+void sk_describe_views(sk_operands views, sk_dtype dtype, sk_origin origins[SK_OPERANDS],
+                       sk_matrix matrices[SK_OPERANDS])
+{
+    for (int i = 0; i < SK_OPERANDS; ++i) {
+        const sk_view *view = views[i];
+        origins[i] = (sk_origin){.dtype = dtype, .alignment = sk_dtypes[dtype].size};
+        matrices[i] = (sk_matrix){0};
+        if (view) {
+            origins[i] = sk_origin_of(view);
+            matrices[i] = (sk_matrix){sk_rows(view), sk_columns(view), sk_row_stride(view),
+                                      sk_column_stride(view)};
+        }
+    }
+}
+
 sk_typed_options sk_describe_inputs(sk_operands views, sk_dtype dtype, sk_stack_operands *inputs,
                                     int flags[SK_OPERANDS])
 {
     const sk_axes stack = sk_stack_of(views);
     sk_origin origins[SK_OPERANDS];
-    sk_matrix matrices[SK_OPERANDS] = {0};
+    sk_matrix matrices[SK_OPERANDS];
+    sk_describe_views(views, dtype, origins, matrices);
     for (int i = 0; i < SK_OPERANDS; ++i) {
-        origins[i] = (sk_origin){.dtype = dtype, .alignment = sk_dtypes[dtype].size};
-        if (views[i]) {
-            origins[i] = sk_origin_of(views[i]);
-            matrices[i] = sk_matrix_of(views[i]);
-        }
         flags[i] = origins[i].flags;
     }
     sk_stack_operands_init(inputs, origins, matrices, &stack);

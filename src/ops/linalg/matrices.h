@@ -25,12 +25,6 @@ static inline int64_t sk_column_stride(const sk_view *view)
     return view->strides[view->shape.ndim - 1];
 }
 
-static inline sk_matrix sk_matrix_of(const sk_view *view)
-{
-    return (sk_matrix){sk_rows(view), sk_columns(view), sk_row_stride(view),
-                       sk_column_stride(view)};
-}
-
 sk_view sk_transformed(const sk_view *view, sk_transposition transposition);
 sk_view sk_row_range(const sk_view *view, int64_t first, int64_t count);
 sk_view sk_column_range(const sk_view *view, int64_t first, int64_t count);
@@ -44,6 +38,10 @@ sk_axes sk_stack_of(sk_operands views);
 
 /* The same, as a kernel's parameters. Returns their number. */
 int sk_stack_axes(sk_operands views, sk_axis *axes);
+
+/* A view that is NULL counts as empty, and of `dtype`. */
+void sk_describe_views(sk_operands views, sk_dtype dtype, sk_origin origins[SK_OPERANDS],
+                       sk_matrix matrices[SK_OPERANDS]);
 
 /* For a kernel that reads these views, any but the first of which may be NULL, and works in
  * `dtype`. */

@@ -97,14 +97,8 @@ const sk_family *sk_small_make_plan(const sk_problem *problem, sk_small_options 
 
     sk_operands views = {&a, problem->b, problem->extra};
     sk_origin origins[SK_OPERANDS];
-    sk_matrix matrices[SK_OPERANDS] = {0};
-    for (int i = 0; i < SK_OPERANDS; ++i) {
-        origins[i] = (sk_origin){.dtype = problem->dtype, .alignment = 1};
-        if (views[i]) {
-            origins[i] = sk_origin_of(views[i]);
-            matrices[i] = sk_matrix_of(views[i]);
-        }
-    }
+    sk_matrix matrices[SK_OPERANDS];
+    sk_describe_views(views, problem->dtype, origins, matrices);
     const sk_axes batch = sk_stack_of(views);
 
     o->typed = sk_typed_options_of(origins, problem->dtype);
