@@ -10,8 +10,6 @@ if _util.find_spec("skcuda_c._core") is None:
         " skcuda_c. Work from another folder, or build it in place with `pip install -e .`"
     )
 
-from skcuda_c import memory
-from skcuda_c._bindings.errors import FlagError
 from skcuda_c._core import (
     CudaError,
     Device,
@@ -36,7 +34,6 @@ from skcuda_c._core import (
     synchronize,
     zeros,
 )
-from skcuda_c._explain import Explanation, explain
 
 if _typing.TYPE_CHECKING:
     from skcuda_c import (
@@ -54,65 +51,40 @@ if _typing.TYPE_CHECKING:
         jit,
         linalg,
         loader,
+        memory,
         sparse,
     )
+    from skcuda_c._array import *  # noqa: F403
+    from skcuda_c._bindings.errors import FlagError
     from skcuda_c._cli.doctor import doctor
+    from skcuda_c._explain import Explanation, explain
 else:
-    # Imported on first use, to keep `import skcuda_c` quick.
+    # All else is imported on first use, to keep `import skcuda_c` quick.
+    _MODULES = "arch compat cublas cublasxt cuda cudadrv cudart cufft cusolver cusparse fft jit linalg loader memory sparse".split()
+    _HOMES = {
+        "Explanation": "_explain",
+        "FlagError": "_bindings.errors",
+        "doctor": "_cli.doctor",
+        "explain": "_explain",
+    }
+    _IMPORTED = [name for name in globals() if not name.startswith("_")]
+
     def __getattr__(name: str) -> object:
-        if name == "doctor":
-            return _importlib.import_module(f"{__name__}._cli.doctor").doctor
-        if name in __all__:
+        if name in _MODULES:
             return _importlib.import_module(f"{__name__}.{name}")
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        if name.startswith("_") and name not in ("__all__", "__array_namespace_info__"):
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        home = _importlib.import_module(f"{__name__}.{_HOMES.get(name, '_array')}")
+        if name == "__all__":
+            return sorted([*_IMPORTED, *_MODULES, *_HOMES, *home.__all__])
+        if name not in _HOMES and name not in home.__all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        globals()[name] = getattr(home, name)
+        return globals()[name]
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *__all__})
+        return sorted({*globals(), *__getattr__("__all__")})
 
 
 __version__ = "0.1.0"
-
-__all__ = [
-    "CudaError",
-    "Device",
-    "DeviceArray",
-    "Event",
-    "Explanation",
-    "FlagError",
-    "Graph",
-    "LibraryNotFound",
-    "NoGpuWarning",
-    "Stream",
-    "arch",
-    "asarray",
-    "asnumpy",
-    "broadcast_to",
-    "compat",
-    "cublas",
-    "cublasxt",
-    "cuda",
-    "cudadrv",
-    "cudart",
-    "cufft",
-    "cusolver",
-    "cusparse",
-    "doctor",
-    "empty",
-    "empty_pinned",
-    "explain",
-    "eye",
-    "fft",
-    "from_dlpack",
-    "full",
-    "is_available",
-    "jit",
-    "linalg",
-    "loader",
-    "matmul",
-    "matmul_chain",
-    "memory",
-    "ones",
-    "sparse",
-    "synchronize",
-    "zeros",
-]
+__array_api_version__ = "2025.12"

@@ -4,7 +4,7 @@ A line that holds only ``$name`` stands for a shared text in ``src/api/docstring
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from types import EllipsisType, ModuleType
+from types import ModuleType
 from typing import (
     Any,
     ClassVar,
@@ -22,10 +22,14 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from typing_extensions import disjoint_base
 
+from skcuda_c._array import methods as _methods
+from skcuda_c._array.kernels import *  # noqa: F403
+from skcuda_c._array.kernels import _binary, _unary
+from skcuda_c._array.kernels import where as where
 from skcuda_c.linalg import EighResult, EigResult, SlogdetResult
 
 _Shape: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
-_Index: TypeAlias = SupportsIndex | slice | EllipsisType | None
+_Place: TypeAlias = Device | int | None
 _Number: TypeAlias = complex | np.number[Any] | np.bool_
 _Version: TypeAlias = tuple[int, int]
 _Triangle: TypeAlias = Literal["L", "U", "l", "u"]
@@ -428,11 +432,13 @@ class DeviceArray:
     Notes
     -----
     Indexing by integers, slices, ``...`` and ``None`` gives a view, and a full index gives a view
-    with no dimensions. There are no comparisons, masks or index arrays.
+    with no dimensions. Masks and arrays of integers give a copy, as in NumPy.
 
-    The operators ``+ - * / @``, their in-place forms, negation and assignment to a slice broadcast
-    and promote as in NumPy 2, whichever NumPy is installed. The other operand may be a number or
-    any library's array. A destination may overlap its sources.
+    The operators, their in-place forms and assignment broadcast and promote as in NumPy 2,
+    whichever NumPy is installed. The other operand may be a number or any library's array. A
+    destination may overlap its sources.
+
+    Methods such as `mean` and `take` are the functions of those names, with the array as `x`.
 
     Values reach the host only through `get`, `item`, conversions such as ``float(x)``, printing and
     pickling. ``np.asarray(x)`` raises ``TypeError``.
@@ -484,6 +490,16 @@ class DeviceArray:
     @property
     def mH(self) -> DeviceArray:
         """A view with each matrix transposed and conjugated. To export it, take its `copy`."""
+    @property
+    def real(self) -> DeviceArray:
+        """A view of the real parts."""
+    @real.setter
+    def real(self, value: _Operand) -> None: ...
+    @property
+    def imag(self) -> DeviceArray:
+        """A view of the imaginary parts, or read-only zeros if the array is real."""
+    @imag.setter
+    def imag(self, value: _Operand) -> None: ...
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]: ...
     def get(self) -> NDArray[Any]:
@@ -573,32 +589,6 @@ class DeviceArray:
         >>> sk.ones(2).astype("float32").get()
         array([1., 1.], dtype=float32)
         """
-    def sum(self, axis: _Shape | None = None, *, keepdims: bool = False) -> DeviceArray:
-        """Add up the elements along some axes.
-
-        Parameters
-        ----------
-        axis : int or tuple of ints, optional
-            The axes to sum over. The default is all of them.
-        keepdims : bool, optional
-            Keep those axes in the result, with length 1.
-
-        Returns
-        -------
-        DeviceArray
-            The sums, in the dtype that NumPy would give. float16 is added in float32 and then
-            rounded.
-
-        Raises
-        ------
-        ValueError
-            If an axis is out of range or repeated.
-
-        Examples
-        --------
-        >>> sk.ones((2, 3)).sum(axis=1).get()
-        array([3., 3.])
-        """
     def transpose(self, *axes: _Shape | None) -> DeviceArray:
         """Put the axes in another order.
 
@@ -645,27 +635,61 @@ class DeviceArray:
         >>> sk.empty(12).reshape(-1, 2, 2).shape
         (3, 2, 2)
         """
+    __array_namespace__ = _methods.__array_namespace__
+    all = _methods.all
+    any = _methods.any
+    argmax = _methods.argmax
+    argmin = _methods.argmin
+    argsort = _methods.argsort
+    clip = _methods.clip
+    conjugate = _methods.conjugate
+    cumprod = _methods.cumprod
+    cumsum = _methods.cumsum
+    diagonal = _methods.diagonal
+    dot = _methods.dot
+    fill = _methods.fill
+    flatten = _methods.flatten
+    max = _methods.max
+    mean = _methods.mean
+    min = _methods.min
+    nonzero = _methods.nonzero
+    prod = _methods.prod
+    ravel = _methods.ravel
+    repeat = _methods.repeat
+    round = _methods.round
+    sort = _methods.sort
+    squeeze = _methods.squeeze
+    std = _methods.std
+    sum = _methods.sum
+    swapaxes = _methods.swapaxes
+    take = _methods.take
+    to_device = _methods.to_device
+    tolist = _methods.tolist
+    trace = _methods.trace
+    var = _methods.var
+    def _diagonals(self, offset: SupportsIndex, /) -> DeviceArray: ...
     def __len__(self) -> int: ...
     def __iter__(self) -> Iterator[DeviceArray]: ...
-    def __getitem__(self, key: _Index | tuple[_Index, ...], /) -> DeviceArray: ...
-    def __setitem__(self, key: _Index | tuple[_Index, ...], value: _Operand, /) -> None: ...
+    def __getitem__(self, key: Any, /) -> DeviceArray: ...
+    def __setitem__(self, key: Any, value: _Operand, /) -> None: ...
     def __pos__(self) -> DeviceArray: ...
-    def __neg__(self) -> DeviceArray: ...
+    __neg__ = __abs__ = __invert__ = __pos__
     def __add__(self, other: _Operand, /) -> DeviceArray: ...
-    def __sub__(self, other: _Operand, /) -> DeviceArray: ...
-    def __mul__(self, other: _Operand, /) -> DeviceArray: ...
-    def __truediv__(self, other: _Operand, /) -> DeviceArray: ...
-    def __matmul__(self, other: _Operand, /) -> DeviceArray: ...
-    def __radd__(self, other: _Operand, /) -> DeviceArray: ...
-    def __rsub__(self, other: _Operand, /) -> DeviceArray: ...
-    def __rmul__(self, other: _Operand, /) -> DeviceArray: ...
-    def __rtruediv__(self, other: _Operand, /) -> DeviceArray: ...
+    __sub__ = __mul__ = __truediv__ = __floordiv__ = __mod__ = __matmul__ = __add__
+    __and__ = __or__ = __xor__ = __lshift__ = __rshift__ = __add__
+    __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rfloordiv__ = __rmod__ = __add__
+    __rand__ = __ror__ = __rxor__ = __rlshift__ = __rrshift__ = __add__
+    __lt__ = __le__ = __gt__ = __ge__ = __add__
+    def __eq__(self, other: _Operand, /) -> DeviceArray: ...  # type: ignore[override]
+    def __ne__(self, other: _Operand, /) -> DeviceArray: ...  # type: ignore[override]
     def __rmatmul__(self, other: _Operand, /) -> Any: ...
     def __iadd__(self, other: _Operand, /) -> Self: ...
-    def __isub__(self, other: _Operand, /) -> Self: ...
-    def __imul__(self, other: _Operand, /) -> Self: ...
-    def __itruediv__(self, other: _Operand, /) -> Self: ...
-    def __imatmul__(self, other: _Operand, /) -> Self: ...
+    __isub__ = __imul__ = __itruediv__ = __ifloordiv__ = __imod__ = __imatmul__ = __iadd__
+    __iand__ = __ior__ = __ixor__ = __ilshift__ = __irshift__ = __iadd__
+    def __pow__(self, other: _Operand, modulus: None = None, /) -> DeviceArray: ...
+    def __rpow__(self, other: _Operand, modulus: None = None, /) -> DeviceArray: ...
+    def __ipow__(self, other: _Operand, /) -> Self: ...  # type: ignore[misc]
+    def __index__(self) -> int: ...
     def __bool__(self) -> bool: ...
     def __int__(self) -> int: ...
     def __float__(self) -> float: ...
@@ -722,13 +746,14 @@ class _Plan:
     def run(self, x_gpu: _Operand, y_gpu: _Operand, inverse: bool, scale: bool, /) -> None:
         """Queue the transform."""
 
-def empty(shape: _Shape, dtype: DTypeLike | None = None) -> DeviceArray:
-    """Make an array on the default device, without setting its values.
+def empty(shape: _Shape, dtype: DTypeLike | None = None, *, device: _Place = None) -> DeviceArray:
+    """Make an array, without setting its values.
 
     Parameters
     ----------
     $shape
     $dtype
+    $device
 
     Returns
     -------
@@ -773,13 +798,14 @@ def empty_pinned(shape: _Shape, dtype: DTypeLike | None = None) -> NDArray[Any]:
     True
     """
 
-def zeros(shape: _Shape, dtype: DTypeLike | None = None) -> DeviceArray:
-    """Make an array of zeros on the default device.
+def zeros(shape: _Shape, dtype: DTypeLike | None = None, *, device: _Place = None) -> DeviceArray:
+    """Make an array of zeros.
 
     Parameters
     ----------
     $shape
     $dtype
+    $device
 
     Returns
     -------
@@ -794,13 +820,14 @@ def zeros(shape: _Shape, dtype: DTypeLike | None = None) -> DeviceArray:
     array([0., 0., 0.])
     """
 
-def ones(shape: _Shape, dtype: DTypeLike | None = None) -> DeviceArray:
-    """Make an array of ones on the default device.
+def ones(shape: _Shape, dtype: DTypeLike | None = None, *, device: _Place = None) -> DeviceArray:
+    """Make an array of ones.
 
     Parameters
     ----------
     $shape
     $dtype
+    $device
 
     Returns
     -------
@@ -815,8 +842,10 @@ def ones(shape: _Shape, dtype: DTypeLike | None = None) -> DeviceArray:
     array([[1., 1.]])
     """
 
-def full(shape: _Shape, fill_value: _Operand, dtype: DTypeLike | None = None) -> DeviceArray:
-    """Make an array on the default device, filled with a value.
+def full(
+    shape: _Shape, fill_value: _Operand, dtype: DTypeLike | None = None, *, device: _Place = None
+) -> DeviceArray:
+    """Make an array, filled with a value.
 
     Parameters
     ----------
@@ -825,6 +854,7 @@ def full(shape: _Shape, fill_value: _Operand, dtype: DTypeLike | None = None) ->
         The value, or values that broadcast to `shape`.
     dtype : dtype, optional
         The type of the elements. The default is that of `fill_value`.
+    $device
 
     Returns
     -------
@@ -840,9 +870,14 @@ def full(shape: _Shape, fill_value: _Operand, dtype: DTypeLike | None = None) ->
     """
 
 def eye(
-    N: SupportsIndex, M: SupportsIndex | None = None, k: int = 0, dtype: DTypeLike | None = None
+    N: SupportsIndex,
+    M: SupportsIndex | None = None,
+    k: int = 0,
+    dtype: DTypeLike | None = None,
+    *,
+    device: _Place = None,
 ) -> DeviceArray:
-    """Make a matrix on the default device, with ones on a diagonal and zeros elsewhere.
+    """Make a matrix, with ones on a diagonal and zeros elsewhere.
 
     Parameters
     ----------
@@ -853,6 +888,7 @@ def eye(
     k : int, optional
         The diagonal: 0 is the main one, and positive numbers are above it.
     $dtype
+    $device
 
     Returns
     -------
@@ -869,7 +905,12 @@ def eye(
     """
 
 def asarray(
-    x: _Operand, dtype: DTypeLike | None = None, *, stream: _StreamLike = None
+    x: _Operand,
+    dtype: DTypeLike | None = None,
+    *,
+    device: _Place = None,
+    copy: bool | None = None,
+    stream: _StreamLike = None,
 ) -> DeviceArray:
     """Upload host data, or wrap another library's device array.
 
@@ -879,6 +920,7 @@ def asarray(
         Any library's array, or anything that ``numpy.asarray`` converts.
     dtype : dtype, optional
         The type of the result's elements. The default is that of `x`.
+    $placement
     $stream
 
     Returns
@@ -929,13 +971,14 @@ def asnumpy(x: _Operand, *, stream: _StreamLike = None) -> NDArray[Any]:
     array([1., 1.])
     """
 
-def from_dlpack(x: Any, /) -> DeviceArray:
+def from_dlpack(x: Any, /, *, device: _Place = None, copy: bool | None = None) -> DeviceArray:
     """Wrap another library's array through the DLPack protocol.
 
     Parameters
     ----------
     x : array
         An object with a ``__dlpack__`` method.
+    $placement
 
     Returns
     -------
@@ -1115,6 +1158,7 @@ def solve(
     a: _Operand,
     b: _Operand,
     *,
+    out: _Operand = None,
     stream: _StreamLike = None,
     status: bool = False,
     progress: bool = False,
@@ -1125,6 +1169,7 @@ def solve(
     ----------
     $square
     $sides
+    $out
     $linalg_options
 
     $solution
@@ -1146,13 +1191,19 @@ def solve(
     """
 
 def inv(
-    a: _Operand, *, stream: _StreamLike = None, status: bool = False, progress: bool = False
+    a: _Operand,
+    *,
+    out: _Operand = None,
+    stream: _StreamLike = None,
+    status: bool = False,
+    progress: bool = False,
 ) -> Any:
     """Invert each matrix.
 
     Parameters
     ----------
     $square
+    $out
     $linalg_options
 
     Returns
@@ -1729,6 +1780,7 @@ def lu_solve(
     overwrite_b: bool = False,
     check_finite: bool = True,
     *,
+    out: _Operand = None,
     stream: _StreamLike = None,
     status: bool = False,
     progress: bool = False,
@@ -1742,6 +1794,7 @@ def lu_solve(
     $sides
     $trans
     $scipy_flags
+    $out
     $linalg_options
 
     $solution
@@ -1765,6 +1818,7 @@ def cho_solve(
     overwrite_b: bool = False,
     check_finite: bool = True,
     *,
+    out: _Operand = None,
     stream: _StreamLike = None,
     status: bool = False,
     progress: bool = False,
@@ -1777,6 +1831,7 @@ def cho_solve(
         The triangular factors, of shape (..., n, n), and whether they are lower triangular.
     $sides
     $scipy_flags
+    $out
     $linalg_options
 
     $solution
@@ -1803,6 +1858,7 @@ def solve_triangular(
     overwrite_b: bool = False,
     check_finite: bool = True,
     *,
+    out: _Operand = None,
     stream: _StreamLike = None,
     status: bool = False,
     progress: bool = False,
@@ -1819,6 +1875,7 @@ def solve_triangular(
     unit_diagonal : bool, optional
         Take the diagonal to be all ones, whatever it holds.
     $scipy_flags
+    $out
     $linalg_options
 
     $solution
@@ -1885,6 +1942,7 @@ def solve_tridiagonal(
     du: _Operand,
     b: _Operand,
     *,
+    out: _Operand = None,
     stream: _StreamLike = None,
     status: bool = False,
     progress: bool = False,
@@ -1903,6 +1961,7 @@ def solve_tridiagonal(
         The diagonal above the main one.
     b : (..., n) array_like
         The right-hand sides.
+    $out
     $linalg_options
 
     Returns
@@ -1927,45 +1986,28 @@ def solve_tridiagonal(
     array([1., 2.])
     """
 
-def _reduce(
-    name: str,
+_copy = _rint = _exp1 = _expi = _sine_integral = _cosine_integral = _unary
+_fmod = _binary
+_clip = _ravel_index = where
+
+def _gather(x: _Operand, indices: _Operand, axes: int, axis: int, mode: str, /) -> Any: ...
+def _scatter(
     x: _Operand,
-    axis: SupportsIndex | None = None,
-    out: _Operand = None,
-    *,
-    stream: _StreamLike = None,
-) -> Any:
-    """NumPy's max, min, argmax or argmin."""
-
-def _scan(
-    name: str, x: _Operand, axis: SupportsIndex, out: _Operand = None, *, stream: _StreamLike = None
-) -> Any:
-    """The running sum or prod, as numpy.cumsum and numpy.cumprod give it."""
-
-def _take(
-    x: _Operand, indices: _Operand, out: _Operand = None, *, stream: _StreamLike = None
-) -> Any:
-    """x.flat[indices]"""
-
-def _put(x: _Operand, indices: _Operand, values: _Operand, *, stream: _StreamLike = None) -> Any:
-    """Sets x.flat[indices], and returns x. The values are broadcast to the
-    indices. Where an index repeats, the last in C order wins.
-    """
-
-def _map(name: str, x: _Operand, out: _Operand = None, *, stream: _StreamLike = None) -> Any:
-    """NumPy's abs, real or sqrt, or SciPy's exp1, expi, si or ci."""
-
-def _combine(
-    name: str, a: _Operand, b: _Operand, out: _Operand = None, *, stream: _StreamLike = None
-) -> Any:
-    """NumPy's add, subtract, multiply, divide or fmod, or C's quotient, which is
-    0 for integers with a divisor of 0. A new result is a DeviceArray.
-    """
-
-def _keep_triangle(
-    x: _Operand, lower: bool, k: SupportsIndex, out: _Operand = None, *, stream: _StreamLike = None
-) -> Any:
-    """numpy.tril or numpy.triu."""
+    indices: _Operand,
+    values: _Operand,
+    axes: int,
+    axis: int,
+    mode: str,
+    adds: bool = False,
+    /,
+) -> Any: ...
+def _searchsorted(x1: _Operand, x2: _Operand, side: str, /) -> Any: ...
+def _list_nonzero(mask: DeviceArray, ends: DeviceArray, count: int, /) -> DeviceArray: ...
+def _ramp(
+    count: int, start: complex, step: complex, dtype: DTypeLike, device: _Place, /
+) -> DeviceArray: ...
+def _copy_like(model: _Operand, x: DeviceArray, /) -> Any:
+    """A copy of x that is of the model's kind."""
 
 def is_available() -> bool:
     """Tell whether calls run on a GPU. This gives no warning, and leaves forking possible.
@@ -2049,7 +2091,14 @@ def ifftshift(x: _Operand, axes: _Shape | None = None, *, stream: _StreamLike = 
     array([ 0.,  1.,  2., -2., -1.])
     """
 
-def fftfreq(n: SupportsIndex, d: float = 1.0, *, stream: _StreamLike = None) -> DeviceArray:
+def fftfreq(
+    n: SupportsIndex,
+    d: float = 1.0,
+    *,
+    dtype: DTypeLike | None = None,
+    device: _Place = None,
+    stream: _StreamLike = None,
+) -> DeviceArray:
     """List the frequency of each of the n terms that `fft` gives.
 
     $fft_frequencies
@@ -2060,7 +2109,14 @@ def fftfreq(n: SupportsIndex, d: float = 1.0, *, stream: _StreamLike = None) -> 
     array([ 0.,  1., -2., -1.])
     """
 
-def rfftfreq(n: SupportsIndex, d: float = 1.0, *, stream: _StreamLike = None) -> DeviceArray:
+def rfftfreq(
+    n: SupportsIndex,
+    d: float = 1.0,
+    *,
+    dtype: DTypeLike | None = None,
+    device: _Place = None,
+    stream: _StreamLike = None,
+) -> DeviceArray:
     """List the frequency of each of the ``n // 2 + 1`` terms that `rfft` gives.
 
     $fft_frequencies

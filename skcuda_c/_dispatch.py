@@ -1,33 +1,48 @@
 """What NumPy's functions do with a DeviceArray: __array_ufunc__ and __array_function__."""
 
 import functools
-import math
-import operator
+import inspect
+import itertools
 import re
 import sys
 import traceback
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import Any, NoReturn
 
 import numpy as np
 
 import skcuda_c as sk
-from skcuda_c._core import DeviceArray, _combine
-
-Function = Callable[..., Any]
+from skcuda_c import _array, _core
+from skcuda_c._array import indexing, methods, sets
+from skcuda_c._array.arguments import HOST_DATA, Function
+from skcuda_c._core import DeviceArray
+from skcuda_c._cpu.elementwise import NUMPY_NAMES
 
 # The default of some of NumPy's keywords, which wrappers of its functions pass on.
 NOT_GIVEN = getattr(np, "_NoValue", object())
 
 # The values of NumPy's options that ask for nothing but what we do anyway.
 HARMLESS: dict[str, tuple[object, ...]] = {
+    "assume_unique": (True, False),
+    "axis": (None,),
+    "axisa": (-1,),
+    "axisb": (-1,),
+    "axisc": (-1,),
     "casting": ("same_kind",),
+    "copy": (True,),
     "device": (None,),
     "dtype": (None,),
+    "initial": (None,),
+    "kind": (None, "quicksort", "mergesort", "heapsort", "stable", "sort", "table"),
     "order": ("K", "C", None),
+    "sorted": (True, False),
+    "sparse": (False,),
     "subok": (True, False),
     "where": (True, np.True_),
 }
+
+# NumPy's names for parameters, where ours differ.
+RENAMED = {"a_max": "max", "a_min": "min", "newshape": "shape"}
 
 
 def unsupported(name: str) -> TypeError:
@@ -64,18 +79,6 @@ def check_out(out: Any) -> None:
         )
 
 
-def store(result: DeviceArray, out: DeviceArray | None) -> DeviceArray:
-    """By the rules of a ufunc's out, which are stricter than those of assignment."""
-    if out is None:
-        return result
-    if not np.can_cast(result.dtype, out.dtype, "same_kind"):
-        raise TypeError(f"a result of {result.dtype} cannot be stored in an out of {out.dtype}")
-    if result.ndim > out.ndim:
-        raise ValueError(f"the result has shape {result.shape}, but out has shape {out.shape}")
-    out[...] = result
-    return out
-
-
 def is_readable(kind: type) -> bool:
     """An array that we cannot read, such as Dask's, gets its own turn. So does a subclass of
     NumPy's that means more than its elements, such as one with units."""
@@ -87,174 +90,142 @@ def is_readable(kind: type) -> bool:
 
 # ---- ufuncs ----
 
-OPERATORS: dict[np.ufunc, tuple[Function, ...]] = {
-    np.add: (DeviceArray.__add__, DeviceArray.__radd__, DeviceArray.__iadd__),
-    np.subtract: (DeviceArray.__sub__, DeviceArray.__rsub__, DeviceArray.__isub__),
-    np.multiply: (DeviceArray.__mul__, DeviceArray.__rmul__, DeviceArray.__imul__),
-    np.divide: (DeviceArray.__truediv__, DeviceArray.__rtruediv__, DeviceArray.__itruediv__),
+UFUNCS: dict[np.ufunc, Function] = {
+    ufunc: ours
+    for name, ours in [
+        *((name, getattr(_core, name)) for name in _core._operations_of("skcuda_c")),
+        *{
+            "fmod": _core._fmod,
+            "matmul": sk.matmul,
+            "rint": _core._rint,
+            "vecdot": sk.vecdot,
+        }.items(),
+    ]
+    if isinstance(ufunc := getattr(np, NUMPY_NAMES.get(name, name), None), np.ufunc)
 }
-UNARY: dict[np.ufunc, Function] = {
-    np.negative: operator.neg,
-    np.positive: operator.pos,
-    np.conjugate: DeviceArray.conj,
+
+REDUCTIONS: dict[np.ufunc, Function] = {
+    np.add: sk.sum,
+    np.multiply: sk.prod,
+    np.maximum: sk.max,
+    np.minimum: sk.min,
+    np.logical_and: sk.all,
+    np.logical_or: sk.any,
+}
+ACCUMULATIONS: dict[np.ufunc, Function] = {
+    np.add: sk.cumulative_sum,
+    np.multiply: sk.cumulative_prod,
 }
 
 
-def upload_first(inputs: tuple[Any, ...], out: DeviceArray) -> tuple[Any, ...]:
-    """For when only out is ours. A Python number stays one if it can, to promote weakly."""
-    chosen = next((i for i, x in enumerate(inputs) if not isinstance(x, int | float | complex)), 0)
-    with out.device:
-        return tuple(sk.asarray(x) if i == chosen else x for i, x in enumerate(inputs))
+@functools.cache
+def parameters(function: Function) -> dict[str, inspect.Parameter]:
+    return dict(inspect.signature(function).parameters)
 
 
-def elementwise(ufunc: np.ufunc, inputs: tuple[Any, ...], out: DeviceArray | None) -> Any:
-    if out is not None and not any(isinstance(x, DeviceArray) for x in inputs):
-        inputs = upload_first(inputs, out)
-    if ufunc in UNARY:
-        return store(UNARY[ufunc](*inputs), out)
-    plain, reflected, in_place = OPERATORS[ufunc]
-    a, b = inputs
-    if a is out:
-        return in_place(a, b)
-    if isinstance(a, DeviceArray) and isinstance(b, DeviceArray):
-        return _combine(ufunc.__name__, a, b, out)
-    result = plain(a, b) if isinstance(a, DeviceArray) else reflected(b, a)
-    return result if result is NotImplemented else store(result, out)
+def call_with(name: str, ours: Function, /, *args: Any, **options: Any) -> Any:
+    """Passes on the options that our function has. The others must ask for nothing."""
+    given = {RENAMED.get(key, key): x for key, x in options.items() if x is not NOT_GIVEN}
+    check_out(given.get("out"))
+    refuse_options(name, **{key: x for key, x in given.items() if key not in parameters(ours)})
+    return ours(*args, **{key: x for key, x in given.items() if key in parameters(ours)})
 
 
 def array_ufunc(
     _: DeviceArray, ufunc: np.ufunc, method: str, /, *inputs: Any, **options: Any
 ) -> Any:
-    outputs = options.pop("out", (None,))
+    outputs = options.pop("out", ())
     for kind in map(type, inputs + outputs):
         if not is_readable(kind) and hasattr(kind, "__array_ufunc__"):
             return NotImplemented
     is_numpys = getattr(np, ufunc.__name__, None) is ufunc
     name = f"{'numpy.' if is_numpys else 'the ufunc '}{ufunc.__name__}"
-    if method != "__call__":
-        raise unsupported(f"{name}.{method}")
-    if ufunc is not np.matmul and ufunc not in OPERATORS and ufunc not in UNARY:
-        raise unsupported(name)
-    (out,) = outputs
-    check_out(out)
-    refuse_options(name, **options)
-    if ufunc is np.matmul:
-        return sk.matmul(inputs[0], inputs[1], out)
-    return elementwise(ufunc, inputs, out)
+    if method == "at" and ufunc in (np.add, np.subtract):
+        target, key, values = inputs
+        check_out(target)
+        if ufunc is np.add:
+            return indexing.add_at(target, key, values)
+        is_number = isinstance(values, int | float | complex) and target.dtype.kind != "u"
+        return indexing.add_at(
+            target, key, -values if is_number else sk.subtract(0, values, dtype=target.dtype)
+        )
+    table = {"__call__": UFUNCS, "reduce": REDUCTIONS, "accumulate": ACCUMULATIONS}.get(method, {})
+    if ufunc not in table:
+        raise unsupported(name if method == "__call__" else f"{name}.{method}")
+    options |= {"out": outputs[0]} if outputs else {}
+    options = options if method == "__call__" else {"axis": 0} | options
+    # The result is ours even if another library's array comes first.
+    ours = [x if isinstance(x, HOST_DATA) else sk.asarray(x) for x in inputs]
+    return call_with(name, table[ufunc], *ours, **options)
 
 
 # ---- other functions; NumPy has checked each call against its own signature ----
 
 
-def total(
-    a: Any,
-    axis: Any = None,
+def forward(theirs: Function, ours: Function, /, *args: Any, **kwargs: Any) -> Any:
+    """Our operands are positional, and our other parameters have NumPy's names."""
+    given = dict(zip(parameters(theirs), args, strict=False)) | kwargs
+    count = sum(each.kind is each.POSITIONAL_ONLY for each in parameters(ours).values())
+    operands = [given.pop(name) for name in list(parameters(theirs))[:count]]
+    return call_with(f"numpy.{theirs.__name__}", ours, *operands, **given)
+
+
+def concatenate(arrays: Any, /, axis: Any = 0, out: Any = None, **options: Any) -> Any:
+    return call_with("numpy.concatenate", sk.concat, arrays, axis=axis, out=out, **options)
+
+
+def empty_like(
+    prototype: Any,
     dtype: Any = None,
-    out: Any = None,
-    keepdims: bool = False,
-    initial: Any = None,
-    where: Any = True,
-) -> DeviceArray:
-    check_out(out)
-    refuse_options("numpy.sum", where=where, **({} if initial is None else {"initial": initial}))
-    if out is not None:
-        (a,) = upload_first((a,), out)
-        if dtype is None and np.can_cast(a.dtype, out.dtype) and out.dtype.kind in "fc":
-            dtype = out.dtype  # as in NumPy, a wider out widens the additions
-    result: DeviceArray = sk.asarray(a, dtype).sum(axis, keepdims=keepdims)
-    if out is not None and out.shape != result.shape:
-        raise ValueError(f"the sum has shape {result.shape}, but out has shape {out.shape}")
-    return store(sk.asarray(result, dtype), out)
-
-
-def reshape(
-    a: DeviceArray,
+    order: Any = "K",
+    subok: Any = True,
     shape: Any = None,
-    order: str | None = "C",
-    *,
-    newshape: Any = None,
-    copy: bool | None = None,
-) -> DeviceArray:
-    refuse_options("numpy.reshape", order=order)
-    result = (a.copy() if copy else a).reshape(newshape if shape is None else shape)
-    if copy is False and a.size and result.ptr != a.ptr:
-        raise ValueError(f"an array with strides {a.strides} needs a copy for that shape")
-    return result
+    **options: Any,
+) -> Any:
+    return call_with(
+        "numpy.empty_like",
+        sk.empty_like,
+        prototype,
+        dtype=dtype,
+        order=order,
+        shape=shape,
+        **options,
+    )
 
 
-def broadcast_to(array: DeviceArray, shape: Any, subok: bool = False) -> DeviceArray:
+def where(condition: Any, /, *choices: Any) -> Any:
+    return sk.where(condition, *choices) if choices else sk.nonzero(condition)
+
+
+def cross(a: Any, b: Any, /, axis: int | None = None) -> Any:
+    return sk.linalg.cross(a, b, axis=-1 if axis is None else axis)
+
+
+def outer(a: Any, b: Any, /, out: Any = None) -> Any:
+    return sk.multiply(np.ravel(a)[:, None], np.ravel(b), out)
+
+
+def unique(
+    ar: DeviceArray,
+    /,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    equal_nan: bool = True,
+) -> Any:
+    wanted = True, return_index, return_inverse, return_counts
+    fields = tuple(itertools.compress(sets.UniqueAllResult._fields, wanted))
+    found = sets.unique(ar, fields, equal_nan)
+    return tuple(found) if len(found) > 1 else found[0]
+
+
+def broadcast_to(array: DeviceArray, shape: Any, /) -> DeviceArray:
     return sk.broadcast_to(array, shape)
 
 
-def copy(a: DeviceArray, order: str = "K", subok: bool = False) -> DeviceArray:
-    refuse_options("numpy.copy", order=order)
-    return a.copy()
-
-
-def astype(x: DeviceArray, dtype: Any, *, copy: bool = True, device: Any = None) -> DeviceArray:
-    refuse_options("numpy.astype", device=device)
-    return x.astype(dtype, copy=copy)
-
-
-def like(name: str, **fixed: Any) -> Function:
-    def make_like(
-        a: Any = None,
-        dtype: Any = None,
-        order: str = "K",
-        subok: bool = True,
-        shape: Any = None,
-        *,
-        prototype: Any = None,  # empty_like's name for a
-        device: Any = None,
-    ) -> Any:
-        refuse_options(f"numpy.{name}_like", order=order, device=device)
-        a = prototype if a is None else a
-        with a.device:
-            return getattr(sk, name)(
-                a.shape if shape is None else shape,
-                dtype=a.dtype if dtype is None else dtype,
-                **fixed,
-            )
-
-    return make_like
-
-
-def full_like(a: DeviceArray, fill_value: Any, *args: Any, **kwargs: Any) -> Any:
-    return like("full", fill_value=fill_value)(a, *args, **kwargs)
-
-
-def matrix_norm(x: DeviceArray, *, keepdims: bool = False, ord: Any = "fro") -> Any:
-    return sk.linalg.norm(x, ord, (-2, -1), keepdims)
-
-
-def vector_norm(x: Any, *, axis: Any = None, keepdims: bool = False, ord: Any = 2) -> Any:
-    axes = range(x.ndim) if axis is None else axis if isinstance(axis, tuple) else [axis]
-    moved = np.moveaxis(x, axes, range(-len(axes), 0))
-    kept = moved.shape[: x.ndim - len(axes)]
-    result = sk.linalg.norm(moved.reshape(*kept, math.prod(moved.shape[len(kept) :])), ord, -1)
-    summed = {each % x.ndim for each in axes}
-    ones = [1 if i in summed else extent for i, extent in enumerate(x.shape)]
-    return result.reshape(ones) if keepdims else result
-
-
 def dot(a: Any, b: Any, out: Any = None) -> Any:
-    """Where it is a matmul. Given a stack b, dot pairs every matrix of a with every one of b."""
     check_out(out)
-    if 0 in (np.ndim(a), np.ndim(b)) or (np.ndim(a) > 1 and np.ndim(b) > 2):
-        raise TypeError(
-            "numpy.dot of a DeviceArray takes no scalars, and no stack on the right of a matrix;"
-            " use * or @"
-        )
-    return sk.matmul(a, b, out)
-
-
-def swapaxes(a: DeviceArray, axis1: int, axis2: int) -> Any:
-    order = list(range(a.ndim))
-    for axis in (axis1, axis2):
-        if not -a.ndim <= axis < a.ndim:
-            raise np.exceptions.AxisError(axis, a.ndim)
-    order[axis1], order[axis2] = order[axis2], order[axis1]
-    return a.transpose(order)
+    return methods.dot(a, b, out)
 
 
 def multi_dot(arrays: Any, *, out: Any = None) -> Any:
@@ -276,10 +247,8 @@ UNCHANGED = [
     "can_cast",
     "common_type",
     "diag_indices_from",
-    "flip",
     "iscomplexobj",
     "isrealobj",
-    "moveaxis",
     "ndim",
     "result_type",
     "rollaxis",
@@ -288,7 +257,6 @@ UNCHANGED = [
     "transpose",
     "tril_indices_from",
     "triu_indices_from",
-    "unstack",
 ]
 
 
@@ -299,28 +267,42 @@ def pair(module: Any, ours: dict[str, Function]) -> dict[Function, Function]:
 
 @functools.cache
 def functions() -> dict[Function, Function]:
-    general: dict[str, Function] = {
-        **{name: getattr(np, name)._implementation for name in UNCHANGED if hasattr(np, name)},
-        "astype": astype,
+    standard = {name: getattr(_array, name) for name in _array.__all__}
+    forwarded = {name: each for name, each in standard.items() if inspect.isroutine(each)} | {
+        "amax": sk.max,
+        "amin": sk.min,
+        "around": sk.round,
         "broadcast_to": broadcast_to,
-        "copy": copy,
-        "dot": dot,
-        "empty_like": like("empty"),
-        "full_like": full_like,
-        "matrix_transpose": operator.attrgetter("mT"),
-        "ones_like": like("ones"),
-        "reshape": reshape,
-        "sum": total,
-        "swapaxes": swapaxes,
-        "zeros_like": like("zeros"),
+        "copy": DeviceArray.copy,
+        "cross": cross,
+        "cumprod": methods.cumprod,
+        "cumsum": methods.cumsum,
+        "flatnonzero": lambda a, /: indexing.flatnonzero(a),
+        "outer": outer,
+        "ravel": methods.ravel,
+        "swapaxes": methods.swapaxes,
+        "unique": unique,
     }
-    linalg: dict[str, Function] = {
-        **{name: getattr(sk.linalg, name) for name in sk.linalg.__all__},
-        "matmul": sk.matmul,
-        "matrix_norm": matrix_norm,
-        "matrix_transpose": operator.attrgetter("mT"),
+    general: dict[str, Function] = {
+        **{
+            name: functools.partial(forward, getattr(np, name, None), each)
+            for name, each in forwarded.items()
+        },
+        **{name: getattr(np, name)._implementation for name in UNCHANGED},
+        **{
+            name: functools.partial(call_with, f"numpy.{name}", standard[name])
+            for name in ("broadcast_arrays", "meshgrid")
+        },
+        "concat": concatenate,
+        "concatenate": concatenate,
+        "dot": dot,
+        "empty_like": empty_like,
+        "where": where,
+    }
+    del general["linspace"]  # NumPy's takes arrays for its ends
+    linalg: dict[str, Function] = {name: getattr(sk.linalg, name) for name in sk.linalg.__all__} | {
+        "matrix_rank": functools.partial(forward, np.linalg.matrix_rank, sk.linalg.matrix_rank),
         "multi_dot": multi_dot,
-        "vector_norm": vector_norm,
     }
     fft: dict[str, Function] = {
         name: functools.partial(transform, getattr(sk.fft, name)) for name in sk.fft.__all__

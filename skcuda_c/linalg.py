@@ -15,8 +15,21 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from numpy.linalg import LinAlgError as LinAlgError
 
 from skcuda_c import _core
+from skcuda_c._array.linalg import (
+    cross,
+    diagonal,
+    matrix_norm,
+    matrix_rank,
+    outer,
+    tensordot,
+    trace,
+    vecdot,
+    vector_norm,
+)
+from skcuda_c._array.views import matrix_transpose
+from skcuda_c._core import matmul
 
-# The functions are those whose descriptors name this module.
+# The other functions are those whose descriptors name this module.
 if TYPE_CHECKING:
     from skcuda_c._core import *  # noqa: F403
 
@@ -24,6 +37,8 @@ if TYPE_CHECKING:
 else:
     __all__ = sorted(_core._operations_of("linalg"))
     globals().update({name: getattr(_core, name) for name in __all__})
+    __all__ += ["cross", "diagonal", "matmul", "matrix_norm", "matrix_rank", "matrix_transpose"]
+    __all__ += ["outer", "tensordot", "trace", "vecdot", "vector_norm"]
     __all__ += ["EigResult", "EighResult", "LinAlgError", "QRResult", "SVDResult", "SlogdetResult"]
 
 

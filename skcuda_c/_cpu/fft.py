@@ -36,5 +36,5 @@ def shift(x: Array, out: Array, along: Axes, back: bool) -> None:
     out[...] = (np.fft.ifftshift if back else np.fft.fftshift)(x, along) if along else x
 
 
-def frequencies(out: Array, n: int, d: float, is_half: bool) -> None:
+def frequencies(out: Array, n: int, d: float, is_half: bool, dtype: Any) -> None:
     out[...] = (np.fft.rfftfreq if is_half else np.fft.fftfreq)(n, d)

@@ -1,5 +1,6 @@
 """Arithmetic with broadcasting. Integers divide as in C, and stay integers."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,27 @@ from skcuda_c import _core
 from skcuda_c._core import DeviceArray
 from skcuda_c.compat._arrays import Array, Call, order_of
 
-_OPERATIONS = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "%": "fmod"}
 _WEAK = (int, float, complex)  # which take the precision of the array beside them
 
 
 class _ShapeError(TypeError, ValueError):
     """scikit-cuda raised one or the other, by the shapes."""
+
+
+def _divide(x: DeviceArray, y: DeviceArray, out: DeviceArray) -> Array:
+    if np.result_type(x.dtype, y.dtype).kind in "fc":
+        return sk.divide(x, y, out)
+    with np.errstate(all="ignore"):  # the CPU device would warn of a divisor of 0
+        return sk.floor_divide(x - _core._fmod(x, y), y, out)
+
+
+_OPERATIONS: dict[str, Callable[..., Array]] = {
+    "+": sk.add,
+    "-": sk.subtract,
+    "*": sk.multiply,
+    "/": _divide,
+    "%": _core._fmod,
+}
 
 
 def _combine(call: Call, symbol: str, x: DeviceArray, y: DeviceArray, out: Array = None) -> Array:
@@ -25,13 +41,12 @@ def _combine(call: Call, symbol: str, x: DeviceArray, y: DeviceArray, out: Array
     except ValueError:
         raise _ShapeError(f"the shapes {x.shape} and {y.shape} do not broadcast") from None
     dtype = np.result_type(x.dtype, y.dtype)
-    name = "quotient" if symbol == "/" and dtype.kind not in "fc" else _OPERATIONS[symbol]
     if out is not None:
-        _core._combine(name, x, y, call.writable(out))
+        _OPERATIONS[symbol](x, y, call.writable(out))
         return out
     models = [each for each in (x, y) if each.shape == shape]
     result = call.new(shape, dtype, order_of(models[0]) if models else "C")
-    return call.deliver(_core._combine(name, x, y, result))
+    return call.deliver(_OPERATIONS[symbol](x, y, result))
 
 
 def _along_axis(matrix: DeviceArray, vector: DeviceArray, axis: int | None) -> DeviceArray:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+import skcuda_c as sk
 from skcuda_c import _core
 from skcuda_c.compat._arrays import (
     Array,
@@ -96,7 +97,7 @@ def get_by_index(src_gpu: Array, ind: Array) -> Array:
     with Call(src_gpu, ind) as call:
         source, indices = call.views
         result = call.new(indices.shape, source.dtype)
-        return call.deliver(_core._take(as_stored(source), indices, result))
+        return call.deliver(sk.take(as_stored(source), indices, out=result))
 
 
 def set_by_index(dest_gpu: Array, ind: Array, src_gpu: Array, ind_which: str = "dest") -> None:
@@ -115,6 +116,6 @@ def set_by_index(dest_gpu: Array, ind: Array, src_gpu: Array, ind_which: str = "
         if indices.size != listed.size:
             raise ValueError(f"ind has {indices.size} elements, but {name} has {listed.size}")
         if ind_which == "dest":
-            _core._put(target, indices.reshape(source.shape), source)
+            _core._scatter(target, indices.reshape(source.shape), source, target.ndim, -1, "raise")
         else:
-            _core._take(source, indices.reshape(target.shape), target)
+            target[...] = sk.take(source, indices.reshape(target.shape))

@@ -1,14 +1,13 @@
 """Sums, moments and extremes. A result with no axes left is still an array on the device."""
 
-import builtins
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from skcuda_c import _core
+import skcuda_c as sk
 from skcuda_c._core import DeviceArray
-from skcuda_c.compat._arrays import Array, Call, as_stored, inexact_dtype, is_contiguous
+from skcuda_c.compat._arrays import Array, Call, as_stored, is_contiguous
 
 
 class _Reduction:
@@ -27,19 +26,10 @@ class _Reduction:
             1 if i in gone else n for i, n in enumerate(x.shape) if keepdims or i not in gone
         )
 
-    def average(self, terms: DeviceArray, ddof: int = 0) -> DeviceArray:
-        return terms.sum(self.axis, keepdims=True) / float(builtins.max(self.count - ddof, 0))
-
-    def variance(self, ddof: int) -> DeviceArray:
-        x = _widened(self.x)
-        deviations = x - self.average(x)
-        if x.dtype.kind == "c":
-            deviations = _core._map("abs", deviations)
-        deviations *= deviations
-        return self.average(deviations, ddof)
-
-    def deliver(self, values: DeviceArray, dtype: DTypeLike, out: Array = None) -> Array:
-        values = values.reshape(self.shape)
+    def deliver(
+        self, values: DeviceArray, dtype: DTypeLike | None = None, out: Array = None
+    ) -> Array:
+        values, dtype = values.reshape(self.shape), values.dtype if dtype is None else dtype
         if out is None:
             return self.call.deliver(values, dtype=dtype)
         target = self.call.writable(out)
@@ -58,18 +48,9 @@ def _without_ones(shape: tuple[int, ...]) -> list[int]:
     return [extent for extent in shape if extent != 1]
 
 
-def _spread_dtype(x: DeviceArray) -> np.dtype[Any]:
-    return np.finfo(inexact_dtype(x)).dtype
-
-
 def _total_dtype(x: DeviceArray) -> np.dtype[Any]:
     """Integers keep their width, unlike NumPy's."""
     return np.dtype(np.int64) if x.dtype.kind == "b" else x.dtype
-
-
-def _widened(x: DeviceArray) -> DeviceArray:
-    """So that neither a sum nor a count overflows."""
-    return x.astype(np.promote_types(inexact_dtype(x), np.float32), copy=False)
 
 
 def sum(x_gpu: Array, axis: int | None = None, out: Array = None, keepdims: bool = False) -> Array:
@@ -83,8 +64,7 @@ def mean(x_gpu: Array, axis: int | None = None, out: Array = None, keepdims: boo
     """The mean along ``axis``, or of all. ``out`` may be larger, and is filled from its start."""
     with Call(x_gpu, out, handle=... if axis is None else None) as call:
         reduction = _Reduction(call, axis, keepdims)
-        x = reduction.x
-        return reduction.deliver(reduction.average(_widened(x)), inexact_dtype(x), out)
+        return reduction.deliver(reduction.x.mean(reduction.axis), out=out)
 
 
 def var(
@@ -93,7 +73,7 @@ def var(
     """The variance along ``axis``, or of all, with the divisor N - ``ddof``. It is real."""
     with Call(x_gpu, stream=stream) as call:
         reduction = _Reduction(call, axis, keepdims)
-        return reduction.deliver(reduction.variance(ddof), _spread_dtype(reduction.x))
+        return reduction.deliver(reduction.x.var(reduction.axis, ddof=ddof))
 
 
 def std(
@@ -102,8 +82,7 @@ def std(
     """The square root of ``var``."""
     with Call(x_gpu, stream=stream) as call:
         reduction = _Reduction(call, axis, keepdims)
-        roots = _core._map("sqrt", reduction.variance(ddof))
-        return reduction.deliver(roots, _spread_dtype(reduction.x))
+        return reduction.deliver(reduction.x.std(reduction.axis, ddof=ddof))
 
 
 def _extreme(name: str, a_gpu: Array, axis: int | None, keepdims: bool) -> Array:
@@ -114,7 +93,7 @@ def _extreme(name: str, a_gpu: Array, axis: int | None, keepdims: bool) -> Array
             raise ValueError(f"complex numbers have no order, and so no {name}")
         if name.startswith("arg"):
             dtype = np.dtype(np.uint32 if reduction.count <= 2**32 else np.int64)
-        return reduction.deliver(_core._reduce(name, reduction.x, reduction.axis), dtype)
+        return reduction.deliver(getattr(sk, name)(reduction.x, reduction.axis), dtype)
 
 
 def max(a_gpu: Array, axis: int | None = None, keepdims: bool = False) -> Array:
@@ -140,7 +119,7 @@ def argmin(a_gpu: Array, axis: int | None, keepdims: bool = False) -> Array:
 def maxabs(x_gpu: Array) -> Array:
     """The largest magnitude, as a real array with no axes."""
     with Call(x_gpu) as call:
-        return call.deliver(_core._reduce("max", _core._map("abs", as_stored(call.views[0]))))
+        return call.deliver(abs(call.views[0]).max())
 
 
 def cumsum(x_gpu: Array) -> Array:
@@ -148,4 +127,4 @@ def cumsum(x_gpu: Array) -> Array:
     with Call(x_gpu) as call:
         (x,) = call.views
         totals = call.new(x.size, _total_dtype(x))
-        return call.deliver(_core._scan("sum", x.reshape(x.size), 0, totals))
+        return call.deliver(x.cumsum(out=totals))

@@ -10,32 +10,43 @@
     }
 #define FAMILY(name, options) FAMILY_AFTER(NULL, name, options)
 #define FEW_AXES "#define SK_LISTED_AXES SK_FEW_AXES\n"
+#define NARROW_AND_WIDE(name, options)                                                             \
+    {                                                                                              \
+        FAMILY_AFTER("#define SK_LISTED_CARRIES SK_FEW_CARRIES\n", name, options),                 \
+            FAMILY(name, options)                                                                  \
+    }
 
 static const sk_option elementwise[] = {SK_ELEMENTWISE_OPTIONS(TYPE, INT)};
+static const sk_option reduce[] = {SK_REDUCE_OPTIONS(TYPE, INT)};
+static const sk_option scan[] = {SK_SCAN_OPTIONS(TYPE, INT)};
+static const sk_option sort[] = {SK_SORT_OPTIONS(TYPE, INT)};
+static const sk_option indexing[] = {SK_INDEXING_OPTIONS(TYPE, INT)};
 static const sk_option remap[] = {SK_REMAP_OPTIONS(TYPE, INT)};
-static const sk_option contract[] = {SK_CONTRACT_OPTIONS(TYPE, INT)};
-static const sk_option gather[] = {SK_GATHER_OPTIONS(TYPE, INT)};
 static const sk_option sparse[] = {SK_SPARSE_OPTIONS(TYPE, INT)};
 const sk_option sk_small_option_list[] = {SK_SMALL_OPTIONS(TYPE, INT)};
 static const sk_option careful[] = {SK_CAREFUL_OPTIONS(TYPE, INT)};
 static const sk_option typed[] = {SK_TYPED_OPTIONS(TYPE, INT)};
 static const sk_option large[] = {SK_LARGE_OPTIONS(TYPE, INT)};
 
-const sk_family sk_elementwise_family = FAMILY_AFTER(FEW_AXES, "array/elementwise", elementwise);
-const sk_family sk_deep_elementwise_family = FAMILY("array/elementwise", elementwise);
-const sk_family sk_contract_family = FAMILY_AFTER(FEW_AXES, "array/contract", contract);
-const sk_family sk_deep_contract_family = FAMILY("array/contract", contract);
+const sk_family sk_elementwise_families[] = NARROW_AND_WIDE("array/elementwise", elementwise);
+const sk_family sk_reduce_families[] = NARROW_AND_WIDE("array/reduce", reduce);
+const sk_family sk_sort_families[] = NARROW_AND_WIDE("array/sort", sort);
+const sk_family sk_search_families[] = NARROW_AND_WIDE("array/search", typed);
+const sk_family sk_gather_families[] = NARROW_AND_WIDE("array/gather", indexing);
+const sk_family sk_scatter_families[] = NARROW_AND_WIDE("array/scatter", indexing);
+const sk_family sk_scan_family = FAMILY("array/scan", scan);
+const sk_family sk_ramp_family = FAMILY("array/ramp", typed);
+const sk_family sk_nonzero_family = {"array/nonzero", NULL, 0, &sk_kernel_sources, NULL};
+
+const sk_family sk_contract_family = FAMILY_AFTER(FEW_AXES, "matmul/contract", typed);
+const sk_family sk_deep_contract_family = FAMILY("matmul/contract", typed);
 const sk_family sk_stack_family = {
     "matmul/matmul_stack", NULL, sizeof(sk_stack_plan) / sizeof(int), &sk_kernel_sources,
     "#include \"kernels/matmul/stack.h\"\nconstexpr sk_stack_plan plan"};
 const sk_family sk_list_family = {"matmul/list_matrices", NULL, 0, &sk_kernel_sources, NULL};
 
-const sk_family sk_scan_family = FAMILY("array/scan", elementwise);
-const sk_family sk_gather_family = FAMILY("array/gather", gather);
-
 const sk_family sk_remap_family = FAMILY_AFTER(FEW_AXES, "fft/remap", remap);
 const sk_family sk_deep_remap_family = FAMILY("fft/remap", remap);
-const sk_family sk_frequencies_family = {"fft/frequencies", NULL, 0, &sk_kernel_sources, NULL};
 
 const sk_family sk_sparse_entries_family = FAMILY("sparse/sparse_entries", sparse);
 const sk_family sk_sparse_product_family = FAMILY_AFTER(FEW_AXES, "sparse/sparse_product", sparse);

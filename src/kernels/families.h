@@ -2,7 +2,7 @@
 #pragma once
 
 #include "jit/family.h"
-#include "kernels/array/numerics.h"
+#include "kernels/array/array.h"
 #include "kernels/fft/spectra.h"
 #include "kernels/large/large.h"
 #include "kernels/matmul/stack.h"
@@ -26,10 +26,15 @@ typedef struct {
 
 typedef SK_OPTIONS_STRUCT(SK_ELEMENTWISE_OPTIONS) sk_elementwise_options;
 typedef SK_OPTIONS_STRUCT(SK_REMAP_OPTIONS) sk_remap_options;
-typedef SK_OPTIONS_STRUCT(SK_CONTRACT_OPTIONS) sk_contract_options;
-typedef SK_OPTIONS_STRUCT(SK_GATHER_OPTIONS) sk_gather_options;
+typedef SK_OPTIONS_STRUCT(SK_REDUCE_OPTIONS) sk_reduce_options;
+typedef SK_OPTIONS_STRUCT(SK_SCAN_OPTIONS) sk_scan_options;
+typedef SK_OPTIONS_STRUCT(SK_INDEXING_OPTIONS) sk_indexing_options;
 typedef SK_OPTIONS_STRUCT(SK_CAREFUL_OPTIONS) sk_careful_options;
 typedef SK_OPTIONS_STRUCT(SK_SMALL_OPTIONS) sk_small_options;
+
+typedef struct {
+    SK_SORT_OPTIONS(SK_OPTION_FIELD, SK_OPTION_FIELD)
+} sk_sort_options;
 
 typedef struct {
     SK_LARGE_OPTIONS(SK_OPTION_FIELD, SK_OPTION_FIELD)
@@ -39,10 +44,14 @@ typedef struct {
     SK_SPARSE_OPTIONS(SK_OPTION_FIELD, SK_OPTION_FIELD)
 } sk_sparse_options;
 
-extern const sk_family sk_elementwise_family, sk_contract_family, sk_stack_family, sk_list_family;
-extern const sk_family sk_deep_elementwise_family, sk_deep_contract_family; /* past SK_FEW_AXES */
-extern const sk_family sk_scan_family, sk_gather_family;
-extern const sk_family sk_remap_family, sk_deep_remap_family, sk_frequencies_family;
+/* The narrow form and the wide one: see array/array.h. */
+extern const sk_family sk_elementwise_families[2], sk_reduce_families[2], sk_sort_families[2],
+    sk_search_families[2], sk_gather_families[2], sk_scatter_families[2];
+extern const sk_family sk_scan_family, sk_ramp_family, sk_nonzero_family;
+
+/* A deep one has more than SK_FEW_AXES. */
+extern const sk_family sk_contract_family, sk_deep_contract_family, sk_stack_family, sk_list_family;
+extern const sk_family sk_remap_family, sk_deep_remap_family;
 extern const sk_family sk_arrange_family, sk_permutation_family, sk_diagonal_family,
     sk_reflect_family, sk_truncation_family, sk_conclude_family;
 extern const sk_family sk_lu_panel_family, sk_cholesky_panel_family, sk_triangle_family,

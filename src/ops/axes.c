@@ -101,8 +101,7 @@ int64_t sk_axes_count(const sk_axes *axes)
 sk_origin sk_origin_of(const sk_view *view)
 {
     return (sk_origin){(char *)view->address, view->dtype,
-                       sk_view_alignment(view, sk_itemsize(view)),
-                       (view->conjugated ? SK_CONJUGATED : 0) | (view->negated ? SK_NEGATED : 0)};
+                       sk_view_alignment(view, sk_itemsize(view)), sk_flags_of(view)};
 }
 
 sk_typed_options sk_typed_options_of(const sk_origin origins[SK_OPERANDS], sk_dtype result)

@@ -47,6 +47,11 @@ typedef struct {
     int flags;     /* SK_CONJUGATED and SK_NEGATED */
 } sk_origin;
 
+static inline int sk_flags_of(const sk_view *view)
+{
+    return (view->conjugated ? SK_CONJUGATED : 0) | (view->negated ? SK_NEGATED : 0);
+}
+
 sk_origin sk_origin_of(const sk_view *view);
 
 sk_typed_options sk_typed_options_of(const sk_origin origins[SK_OPERANDS], sk_dtype result);

@@ -23,6 +23,7 @@ struct sk_task {
     const char *signature, *fault; /* those of the operation, unless the check has changed them */
     void *options;     /* is copied byte for byte, so it points to nothing that the call owns */
     int inputs, count; /* of operands */
+    sk_dtype result;   /* the dtype of a new one, if the operation takes `out` as new */
     bool has_out;      /* the output is the caller's; else it is new, and overlaps no input */
 
     sk_view *status;       /* an int32 for each item, or NULL */
@@ -89,8 +90,8 @@ struct sk_op {
     /* ---- As a Python function ---- */
 
     /* Such as "a, n, out?, *, stream, status, progress", where "?" marks what may be left out.
-     * Each names an operand, an option, or one of those three keywords; any other has no effect.
-     * Host data is streamed if there is `progress`. */
+     * Each names an operand, an option, or `device`, or one of those three keywords; any other has
+     * no effect. Host data is streamed if there is `progress`. */
     const char *parameters;
     const char *module;      /* the public one, such as "linalg" */
     const char *result_type; /* the named tuple in that module for several results */
@@ -146,6 +147,7 @@ struct sk_op {
     int64_t (*piece)(const sk_task *task);
 
     bool takes_any_result; /* else a new one is in C order, and aligned to 16 bytes */
+    bool takes_out_as_new; /* see sk_task_needs_copy */
     bool orders_result;    /* the check's layout is dense, but its axes may lie in any order */
 
     /* ---- On the CPU device ---- */
@@ -195,6 +197,13 @@ static inline void sk_task_start(sk_task *task, const sk_op *op, void *options)
 
 /* A copy with views and options of its own, to be freed. NULL if memory runs out. */
 sk_task *sk_task_copy(const sk_task *task);
+
+/* An operation that takes `out` as new checks and writes only a new result. The caller's `out` must
+ * have that shape, and is filled from a copy unless it is just like one. */
+bool sk_task_needs_copy(const sk_task *task);
+
+/* The operation's `run`, with that copy. */
+sk_status sk_task_queue(sk_stream *stream, const sk_task *task);
 
 /* Runs it with its report, and waits if its failures are wanted. */
 sk_status sk_task_run(sk_stream *stream, sk_task *task);

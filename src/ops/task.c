@@ -1,6 +1,7 @@
 #include "ops/op.h"
 
 #include "device/pace.h"
+#include "ops/array/elementwise.h"
 #include "ops/failure_flag.h"
 
 #include <inttypes.h>
@@ -32,16 +33,46 @@ sk_task *sk_task_copy(const sk_task *task)
     return &copy->task;
 }
 
+bool sk_task_needs_copy(const sk_task *task)
+{
+    if (!task->has_out || !task->op->takes_out_as_new) {
+        return false;
+    }
+    const sk_view *out = task->operands[task->inputs];
+    bool is_needed = out->dtype != task->result || sk_view_is_flagged(out) ||
+                     !sk_view_is_contiguous(out) || out->address % SK_CHUNK_BYTES != 0;
+    for (int i = 0; i < task->inputs; ++i) {
+        is_needed |= task->operands[i] && sk_views_may_overlap(task->operands[i], out);
+    }
+    return is_needed;
+}
+
+sk_status sk_task_queue(sk_stream *stream, const sk_task *task)
+{
+    if (!sk_task_needs_copy(task)) {
+        return task->op->run(stream, task);
+    }
+    const sk_view *out = task->operands[task->inputs];
+    sk_scratch copy = {.buffer = NULL};
+    sk_task aside = *task;
+    aside.operands[task->inputs] = &copy.view;
+    SK_TRY(sk_scratch_allocate(stream, task->result, &out->shape, &copy));
+    sk_status status = task->op->run(stream, &aside);
+    status = status == SK_OK ? sk_copy(stream, &copy.view, out) : status;
+    sk_scratch_free(stream, &copy);
+    return status;
+}
+
 sk_status sk_task_run(sk_stream *stream, sk_task *task)
 {
     task->report = (sk_report){.status = task->status ? (int *)task->status->address : NULL};
     if (!task->failures || sk_shape_size(&task->stack) == 0) {
-        return task->op->run(stream, task);
+        return sk_task_queue(stream, task);
     }
     sk_failure_flag *flag = NULL;
     SK_TRY(sk_failure_flag_start(stream, &task->report, &flag));
     const bool expected_wait = sk_expect_wait(true);
-    const sk_status status = task->op->run(stream, task);
+    const sk_status status = sk_task_queue(stream, task);
     sk_expect_wait(expected_wait);
     return sk_failure_flag_conclude(stream, flag, status, task->failures);
 }

@@ -40,7 +40,7 @@ static int execute(PyObject *module)
     }
     const bool done =
         sk_py.library_not_found && PyArray_ImportNumPyAPI() == 0 &&
-        add_type(module, &sk_array_spec, &sk_py.array_type) && sk_array_add_ufunc_hook() &&
+        add_type(module, &sk_array_spec, &sk_py.array_type) && sk_array_add_descriptors() &&
         add_type(module, &sk_device_spec, &sk_py.device_type) &&
         add_type(module, &sk_stream_spec, &sk_py.stream_type) &&
         add_type(module, &sk_event_spec, &sk_py.event_type) &&
@@ -57,7 +57,8 @@ static int execute(PyObject *module)
         sk_add_functions(module, sk_product_functions) &&
         sk_add_functions(module, sk_linalg_functions) &&
         sk_add_functions(module, sk_norm_functions) &&
-        sk_add_functions(module, sk_numeric_functions) && sk_add_operations(module) &&
+        sk_add_functions(module, sk_ufunc_functions) &&
+        sk_add_functions(module, sk_array_functions) && sk_add_operations(module) &&
         PyModule_AddFunctions(module, sk_device_functions) == 0 &&
         PyModule_AddFunctions(module, sk_memory_functions) == 0 &&
         PyModule_AddFunctions(module, sk_signal_functions) == 0 &&

@@ -47,8 +47,15 @@ def arithmetic():
 @workload
 def numerics():
     x = sk.ones(17_000, "float64")  # enough for two slices
-    _core._scan("sum", x, 0, x[::-1])
-    check(_core._take(_core._put(x, [1], 0.0), [0, 1, -1]), [17_000, 0, 1])
+    sk.cumulative_sum(x, out=x[::-1])
+    x[[1, 1]] = 0.0
+    check(x[[0, 1, -1]], [17_000, 0, 1])
+
+
+@workload
+def sorts_and_masks():
+    x = sk.arange(2400, 0, -1)  # enough for a merge
+    check(sk.argsort(x)[x < 3], [1, 0])
 
 
 @workload

@@ -5,7 +5,6 @@ import operator
 import numpy as np
 
 import skcuda_c as sk
-from skcuda_c import _core
 from skcuda_c._core import DeviceArray
 from skcuda_c.compat._arrays import Array, Call
 from skcuda_c.compat.linalg._elements import powers
@@ -60,7 +59,7 @@ def decompose(
 
     on_host = values.get()
     if a.dtype.kind == "f" and not on_host.imag.any():
-        values, vectors = _core._map("real", values), _core._map("real", vectors)
+        values, vectors = values.real, vectors.real
         on_host = on_host.real if (on_host.real >= 0).all() else on_host
     with np.errstate(divide="ignore"):
         rates = sk.asarray(np.log(on_host))

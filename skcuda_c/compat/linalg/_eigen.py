@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 import skcuda_c as sk
-from skcuda_c import _core
 from skcuda_c._core import DeviceArray
 from skcuda_c.compat._arrays import Array, Call, order_of, scalar
 from skcuda_c.compat.linalg._rules import (
@@ -34,9 +33,7 @@ def _is_hermitian(a: DeviceArray, cula: bool) -> bool:
     if not a.size:
         return True
     # The largest magnitudes, since a sum of squares leaves the range long before the entries do.
-    asymmetries, sizes = (
-        _core._reduce("max", _core._map("abs", x), 1).get() for x in (a - a.mH, a)
-    )
+    asymmetries, sizes = (abs(x).max(1).get() for x in (a - a.mH, a))
     epsilon = float(np.finfo(a.dtype).eps)
     # cuSOLVER's callers meant a Hermitian matrix, whatever rounding has done to it since. That
     # includes rows that hold nothing but the rounding errors of larger ones.
@@ -50,13 +47,6 @@ def _hermitian_spectrum(a: DeviceArray, with_vectors: bool) -> _Spectrum:
         return _Spectrum(sk.linalg.eigvalsh(a))
     values, vectors = sk.linalg.eigh(a)
     return _Spectrum(values, vectors, vectors)
-
-
-def _columns(x: DeviceArray, which: NDArray[np.intp]) -> DeviceArray:
-    rows, columns = x.shape
-    indices = sk.asarray(np.arange(rows)[:, None] * columns) + sk.asarray(which)
-    chosen: DeviceArray = _core._take(x, indices)
-    return chosen
 
 
 def _left_null_vector(a: DeviceArray, value: complex) -> DeviceArray:
@@ -87,8 +77,7 @@ def _left_vectors(a: DeviceArray, values: NDArray[Any], right: DeviceArray) -> D
 def _packed(vectors: DeviceArray, values: NDArray[Any]) -> DeviceArray:
     """A conjugate pair's two columns become the real and imaginary parts of the first."""
     turns = np.where(values.imag < 0, 1j, 1).astype(vectors.dtype)
-    packed: DeviceArray = _core._map("real", vectors * turns)
-    return packed
+    return (vectors * turns).real
 
 
 def _general_spectrum(a: DeviceArray, with_right: bool, with_left: bool, sort: bool) -> _Spectrum:
@@ -102,7 +91,7 @@ def _general_spectrum(a: DeviceArray, with_right: bool, with_left: bool, sort: b
         vectors = [x if x is None else _packed(x, values) for x in vectors]
     if sort:
         order = np.argsort(values.real, kind="stable")  # which keeps conjugate pairs together
-        values, vectors = values[order], [x if x is None else _columns(x, order) for x in vectors]
+        values, vectors = values[order], [x if x is None else x[:, order] for x in vectors]
     return _Spectrum(sk.asarray(values), *vectors)
 
 
@@ -135,7 +124,7 @@ def eig(
         else:
             values, right, left = _general_spectrum(a, with_right, with_left, sort=not cula)
         if dtype.kind != "c":
-            values = _core._map("real", values)
+            values = values.real
         in_rows = not cula and order_of(given) == "C"
 
         def returned(vectors: DeviceArray) -> Array:

@@ -7,14 +7,12 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 import skcuda_c as sk
-from skcuda_c import _core
 from skcuda_c._core import DeviceArray
-from skcuda_c.compat._arrays import Array, Call, is_contiguous, scalar
+from skcuda_c.compat._arrays import Array, Call, scalar
 from skcuda_c.compat.linalg._rules import (
     as_diagonal,
     as_vector,
     destination,
-    diagonal,
     require_floating,
     require_matrix,
     require_square,
@@ -43,14 +41,13 @@ def conj(x_gpu: Array, overwrite: bool = False) -> Array:
         (x,) = call.views
         require_floating(x_gpu=x)
         result = destination(call, x_gpu, overwrite)
-        result[...] = x[..., None, None].mH[..., 0, 0]  # a view, where conj() would copy
-        return call.deliver(result)
+        return call.deliver(sk.conj(x, result))
 
 
 def _diagonal_matrix(call: Call, n: int, dtype: DTypeLike, values: DeviceArray | int) -> Array:
     result = call.new((n, n), dtype)
     result[...] = 0
-    diagonal(result)[...] = values
+    result.diagonal()[...] = values
     return call.deliver(result)
 
 
@@ -62,7 +59,7 @@ def diag(v_gpu: Array) -> Array:
             require_floating(v_gpu=v)
             return _diagonal_matrix(call, v.size, v.dtype, v)
         require_matrix(v, "v_gpu")
-        return call.deliver(diagonal(v))
+        return call.deliver(v.diagonal())
 
 
 def eye(N: int, dtype: DTypeLike = np.float32) -> Array:
@@ -82,11 +79,8 @@ def add_diag(
         result = destination(call, a_gpu, overwrite)
         if not overwrite:
             result[...] = a
-        dense = result if is_contiguous(result) else result.copy()
-        entries = diagonal(dense)
+        entries = result.diagonal()
         entries += d
-        if dense is not result:
-            result[...] = dense
         return call.deliver(result)
 
 
@@ -95,7 +89,7 @@ def _triangle(a_gpu: Array, lower: bool, k: int, overwrite: bool, handle: int | 
         (a,) = call.views
         require_matrix(a)
         result = destination(call, a_gpu, overwrite)
-        _core._keep_triangle(a, lower, k, result)
+        result[...] = (sk.tril if lower else sk.triu)(a, k)
         return call.deliver(result)
 
 
@@ -123,13 +117,13 @@ def trace(x_gpu: Array, handle: int | None = None) -> Any:
     with Call(x_gpu, handle=handle) as call:
         (x,) = call.views
         require_matrix(x, "x_gpu")
-        return scalar(diagonal(x).sum())
+        return scalar(x.trace())
 
 
 def powers(call: Call, x: DeviceArray, count: int) -> Array:
     result = call.new((x.size, count), x.dtype, "F")
     result[:, :1] = 1
-    _core._scan("prod", sk.broadcast_to(x[:, None], result[:, 1:].shape), 1, result[:, 1:])
+    sk.broadcast_to(x[:, None], result[:, 1:].shape).cumprod(1, out=result[:, 1:])
     return call.deliver(result)
 
 

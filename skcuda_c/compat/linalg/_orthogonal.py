@@ -9,7 +9,6 @@ from skcuda_c._core import DeviceArray
 from skcuda_c.compat._arrays import Array, Call, order_of
 from skcuda_c.compat.linalg._rules import (
     choose,
-    diagonal,
     is_cula,
     own_errors,
     require_matrix,
@@ -111,6 +110,6 @@ class PCA:
             u, s, vh = sk.linalg.svd(x - x.sum(0) / len(x), full_matrices=False)
             kept = slice(self.n_components)
             # An iteration that starts from variable j finds component j with a positive loading.
-            signs = np.copysign(1, diagonal(vh)[kept].get(), dtype=x.dtype)
+            signs = np.copysign(1, vh.diagonal()[kept].get(), dtype=x.dtype)
             scores = u[:, kept] * (s[kept] * signs)
             return call.deliver(scores.T if transposed_input else scores, order_of(given))

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 import skcuda_c as sk
-from skcuda_c import _core
 from skcuda_c._core import DeviceArray
 from skcuda_c.compat._arrays import Array, Call, order_of, scalar
 from skcuda_c.compat.linalg._rules import (
@@ -126,7 +125,7 @@ def dot_diag(
         axis = 0 if choose("trans", trans, "N", "T", "C") == "N" else 1
         d = as_diagonal(d, a, axis)
         result = destination(call, a_gpu, overwrite)
-        _core._combine("multiply", a, d[:, None] if axis == 0 else d, result)
+        sk.multiply(a, d[:, None] if axis == 0 else d, result)
         return call.deliver(result)
 
 
@@ -139,7 +138,7 @@ def multiply(x_gpu: Array, y_gpu: Array, overwrite: bool = False) -> Array:
             raise ValueError(f"the shapes must be the same, not {x.shape} and {y.shape}")
         if not overwrite:
             result = call.new(x.shape, np.result_type(x.dtype, y.dtype), order_of(x))
-            return call.deliver(_core._combine("multiply", x, y, result))
+            return call.deliver(sk.multiply(x, y, result))
         if not np.can_cast(x.dtype, y.dtype, "same_kind"):
             raise ValueError(f"y_gpu is {y.dtype}, and cannot hold its product with {x.dtype}")
         y = call.writable(y_gpu)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from skcuda_c._core import DeviceArray
-from skcuda_c.compat._arrays import Array, Call, as_stored, order_of
+from skcuda_c.compat._arrays import Array, Call, order_of
 
 FLOATING = tuple(map(np.dtype, ("float32", "float64", "complex64", "complex128")))
 
@@ -91,9 +91,3 @@ def destination(call: Call, array: Array, overwrite: bool) -> DeviceArray:
 def as_lapack_reads(a: DeviceArray) -> DeviceArray:
     """The matrix that a column-major routine finds in the memory of a square one."""
     return a if order_of(a) == "F" else a.T
-
-
-def diagonal(x: DeviceArray) -> DeviceArray:
-    """A view if the matrix is contiguous in either order, and else a copy."""
-    rows = as_stored(x)
-    return rows.reshape(x.size)[:: rows.shape[1] + 1][: min(x.shape)]

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 import skcuda_c as sk
-from skcuda_c import _core
 from skcuda_c._core import DeviceArray
 from skcuda_c.compat._arrays import Array, Call, scalar
 from skcuda_c.compat.linalg._rules import (
@@ -94,8 +93,7 @@ def _factorize(call: Call, a_gpu: Array, lower: bool) -> tuple[DeviceArray, Devi
 
 
 def _replace_triangle(a: DeviceArray, factor: DeviceArray, lower: bool) -> None:
-    _core._keep_triangle(a, not lower, 1 if lower else -1, a)
-    a += factor
+    sk.add(sk.triu(a, 1) if lower else sk.tril(a, -1), factor, a)
 
 
 def cho_factor(a_gpu: Array, uplo: str = "L", lib: str = "cusolver") -> None:

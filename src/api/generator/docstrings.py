@@ -1,4 +1,4 @@
-"""Turns the docstrings in the extension's stub into the table of ``src/python/docstrings.h``.
+"""Turns the docstrings in the extension's stubs into the table of ``src/python/docstrings.h``.
 
 A line that holds only ``$name`` stands for that text of ``docstrings.toml``.
 """
@@ -12,14 +12,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 FOLDER = Path(__file__).resolve().parents[1]
-STUB = FOLDER.parents[1] / "skcuda_c/_core.pyi"
+STUBS = [FOLDER.parents[1] / "skcuda_c" / name for name in ("_core.pyi", "_array/kernels.pyi")]
 
 
 def expand(text: str, shared: dict[str, str]) -> str:
     def replace(match: re.Match[str]) -> str:
         indent, name = match.groups()
         if name not in shared:
-            raise ValueError(f"{STUB.name} uses ${name}, which docstrings.toml does not define")
+            raise ValueError(f"a stub uses ${name}, which docstrings.toml does not define")
         return textwrap.indent(expand(shared[name], shared).rstrip(), indent)
 
     return re.sub(r"^( *)\$(\w+)$", replace, text, flags=re.MULTILINE)
@@ -65,8 +65,8 @@ def documented(body: list[ast.stmt], owner: str = "") -> Iterator[tuple[str, str
 def source() -> list[str]:
     shared = tomllib.loads((FOLDER / "docstrings.toml").read_text(encoding="utf-8"))
     lines, rows = ['#include "python/docstrings.h"'], []
-    stub = ast.parse(STUB.read_text(encoding="utf-8"))
-    for index, (name, signature, text) in enumerate(documented(stub.body)):
+    body = [node for stub in STUBS for node in ast.parse(stub.read_text(encoding="utf-8")).body]
+    for index, (name, signature, text) in enumerate(documented(body)):
         head = f"{name.rpartition('.')[2]}{signature}\n--\n\n" if signature else ""
         # Numbers, because compilers limit the length of a string literal.
         numbers = ",".join(map(str, (head + expand(text, shared)).encode("ascii")))

@@ -1,109 +1,61 @@
-// out = a (operation) b, or a copy or function of a, for any shape and strides.
-#include "kernels/array/functions.cuh"
-#include "kernels/base/operands.cuh"
+// out = a ufunc of up to three inputs, for any shape and strides.
+#include "kernels/array/locator.cuh"
+#include "kernels/array/ufuncs.cuh"
 
 using T = Types<Options>;
-constexpr bool is_masked = Options::operation == SK_MASK;
-constexpr bool is_copy = Options::operation == SK_COPY || is_masked;
-constexpr bool is_function = is_unary_function<Options::operation>;
+using Mine = Share<Options::width>;
 
-template <class Input>
-SK_INLINE typename Input::Type fetch(const sk_elementwise_params &p, int operand,
-                                     const Offsets &offsets)
-{
-    if (p.data[operand] != nullptr) {
-        return Input::load(p.data[operand] + offsets.of[operand]);
-    }
-    const unsigned long long bits[2] = {p.constant[0], p.constant[1]};
-    typename Input::Type constant;
-    memcpy(&constant, bits, sizeof constant);
-    return constant;
-}
+template <int Place, class Operand, class Loop>
+struct Input {
+    typename Operand::Type values[Mine::count];
 
-// The quotient or remainder of integers, whose working type has lost their sign.
-template <class Integer, class Work>
-SK_INLINE Work divide_integers(Work a, Work b)
-{
-    const auto x = convert<Integer>(a), y = convert<Integer>(b);
-    constexpr bool is_quotient = Options::operation == SK_QUOTIENT;
-    if (is_signed_integer<Integer> && b == static_cast<Work>(-1)) { // which can overflow
-        return is_quotient ? negate(a) : Work{};
-    }
-    return y == 0 ? Work{} : convert<Work>(is_quotient ? x / y : x % y);
-}
-
-template <class Work>
-SK_INLINE Work combine(Work a, Work b)
-{
-    if constexpr (Options::operation == SK_ADD) {
-        return add(a, b);
-    } else if constexpr (Options::operation == SK_SUBTRACT) {
-        return subtract(a, b);
-    } else if constexpr (Options::operation == SK_MULTIPLY) {
-        return multiply(a, b);
-    } else if constexpr (!is_inexact<Work>) {
-        return divide_integers<T::Result>(a, b);
-    } else if constexpr (Options::operation == SK_REMAINDER) {
-        return fmod(a, b);
-    } else {
-        return divide(a, b);
-    }
-}
-
-template <class A>
-SK_INLINE T::Out::Type evaluate(const sk_elementwise_params &p, A a, T::B::Type b)
-{
-    if constexpr (is_copy) {
-        return convert<T::Out::Type>(apply_flags(a, p.flags[SK_A]));
-    } else if constexpr (is_function) {
-        const auto value = apply<Options::operation, T::Work>(apply_flags(a, p.flags[SK_A]));
-        return convert<T::Out::Type>(convert<T::Result>(value));
-    } else {
-        return T::finish(combine(T::promote(a, p.flags[SK_A]), T::promote(b, p.flags[SK_B])));
-    }
-}
-
-template <int Count>
-SK_INLINE void process(const sk_elementwise_params &p, long long first)
-{
-    // All the loads come before the first use, so that they are in flight together.
-    T::A::Type a[Count] = {};
-    T::B::Type b[Count] = {};
-    char *targets[Count] = {};
-#pragma unroll
-    for (int i = 0; i < Count; ++i) {
-        const long long index = first + 1LL * i * SK_KERNEL_THREADS + threadIdx.x;
-        if (index < p.count) {
-            const Offsets offsets = locate(index, p.axes, p.rank);
-            if (is_masked && offsets.of[SK_B] > static_cast<long long>(p.constant[0])) {
-                a[i] = apply_flags(T::A::Type{}, p.flags[SK_A]); // which `evaluate` undoes
-            } else {
-                a[i] = fetch<T::A>(p, SK_A, offsets);
-            }
-            if constexpr (!is_copy && !is_function) {
-                b[i] = fetch<T::B>(p, SK_B, offsets);
-            }
-            targets[i] = p.data[SK_OUT] + offsets.of[SK_OUT];
+    SK_INLINE Input(const Mine &share, const sk_elementwise_params &p)
+    {
+        if constexpr (Place >= Options::inputs) {
+            return;
+        } else if (p.inputs[Place].data != nullptr) {
+            share.load<Operand>(values, p.inputs[Place], p.carries);
+        } else {
+            const auto number = from_scalar<typename Operand::Type>(p.numbers[Place]);
+            unrolled<Mine::count>([&](int i) { values[i] = number; });
         }
     }
-#pragma unroll
-    for (int i = 0; i < Count; ++i) {
-        if (targets[i] != nullptr) {
-            T::Out::store(targets[i], apply_flags(evaluate(p, a[i], b[i]), p.flags[SK_OUT]));
+
+    SK_INLINE void finish(const sk_elementwise_params &p)
+    {
+        if constexpr (Place < Options::inputs) {
+            apply_flags(values, p.inputs[Place].flags);
         }
+    }
+
+    SK_INLINE Loop operator[](int i) const { return convert<Loop>(values[i]); }
+};
+
+template <class A, class B, class C>
+SK_INLINE T::Result evaluate(const A &a, const B &b, const C &c, int i)
+{
+    if constexpr (Options::inputs == 1) {
+        return apply_ufunc<Options::ufunc, T::Result>(a[i]);
+    } else if constexpr (Options::inputs == 2) {
+        return apply_ufunc<Options::ufunc, T::Result>(a[i], b[i]);
+    } else {
+        return apply_ufunc<Options::ufunc, T::Result>(a[i], b[i], c[i]);
     }
 }
 
 extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, SK_KERNEL_BLOCKS)
     elementwise(const sk_elementwise_params p)
 {
-    const long long first = 1LL * blockIdx.x * SK_KERNEL_THREADS * SK_ELEMENTS_PER_THREAD;
-    if constexpr (!is_integral_function<Options::operation>) {
-        process<SK_ELEMENTS_PER_THREAD>(p, first);
-    } else { // these are not limited by memory, and each copy is long to compile
-#pragma unroll 1
-        for (int i = 0; i < SK_ELEMENTS_PER_THREAD; ++i) {
-            process<1>(p, first + 1LL * i * SK_KERNEL_THREADS);
-        }
-    }
+    const Mine share(p.count, p.out.is_dense);
+    Input<0, T::A, Options::a_loop> a(share, p);
+    Input<1, T::B, Options::b_loop> b(share, p);
+    Input<2, Elements<Options::c_type, Options::c_alignment>, Options::c_loop> c(share, p);
+    a.finish(p);
+    b.finish(p);
+    c.finish(p);
+
+    T::Out::Type results[Mine::count];
+    unrolled<Mine::count>([&](int i) { results[i] = convert<T::Out::Type>(evaluate(a, b, c, i)); });
+    apply_flags(results, p.out.flags);
+    share.store<T::Out>(results, p.out, p.carries);
 }

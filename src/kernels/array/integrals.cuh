@@ -38,7 +38,7 @@ SK_INLINE Number continued_fraction(Number z, int depth)
     return tail;
 }
 
-SK_INLINE Number integral_e1(Number z)
+SK_INLINE Number exp1(Number z)
 {
     if (!isfinite(z.real) || !isfinite(z.imag)) {
         return not_a_number<Number>();
@@ -48,7 +48,7 @@ SK_INLINE Number integral_e1(Number z)
     }
     const double size = magnitude(z), exponent = size + z.real;
     if (size < far_away && exponent <= series_limit) {
-        const Number log_z = logarithm(z);
+        const Number log_z = log(z);
         return negate(add(Number{euler_gamma + log_z.real, log_z.imag}, power_series(negate(z))));
     }
     const int depth = least_depth + (size < far_away ? static_cast<int>(220 / exponent) : 0);
@@ -60,9 +60,9 @@ SK_INLINE Number integral_e1(Number z)
 }
 
 // It is real on the whole real axis.
-SK_INLINE Number integral_ei(Number z)
+SK_INLINE Number expi(Number z)
 {
-    const Number value = negate(integral_e1(negate(z)));
+    const Number value = negate(exp1(negate(z)));
     const bool jumps = z.imag != 0 || z.real > 0;
     return {value.real, jumps ? value.imag + copysign(pi, z.imag) : value.imag};
 }
@@ -78,26 +78,26 @@ SK_INLINE Number circular_integrals(double x)
         const Number sum = power_series(z);
         return {euler_gamma + log(z.imag) + sum.real, sum.imag};
     }
-    const Number value = integral_e1(z);
+    const Number value = exp1(z);
     return {-value.real, value.imag + pi / 2};
 }
 
-template <int Function>
-SK_INLINE Number integral(Number z)
+SK_INLINE double exp1(double x)
 {
-    return Function == SK_EXP1 ? integral_e1(z) : integral_ei(z);
+    return x < 0 ? not_a_number<double>() : isinf(x) ? 0 : exp1(Number{x, 0}).real;
 }
 
-template <int Function>
-SK_INLINE double integral(double x)
+SK_INLINE double expi(double x)
 {
-    if constexpr (Function == SK_SINE_INTEGRAL) {
-        return copysign(circular_integrals(x).imag, x);
-    } else if constexpr (Function == SK_COSINE_INTEGRAL) {
-        return circular_integrals(x).real;
-    } else if constexpr (Function == SK_EXP1) {
-        return x < 0 ? not_a_number<double>() : isinf(x) ? 0 : integral_e1({x, 0}).real;
-    } else {
-        return isinf(x) ? (x > 0 ? x : -0.0) : integral_ei({x, 0}).real;
-    }
+    return isinf(x) ? (x > 0 ? x : -0.0) : expi(Number{x, 0}).real;
+}
+
+SK_INLINE double sine_integral(double x)
+{
+    return copysign(circular_integrals(x).imag, x);
+}
+
+SK_INLINE double cosine_integral(double x)
+{
+    return circular_integrals(x).real;
 }

@@ -1,7 +1,7 @@
 // Running sums or products along one axis. Only neighbouring stretches of a line are combined, in
 // an order that depends on the parameters alone. There is no identity, which would lose the sign of
 // a zero, or make NaN of a complex infinity.
-#include "kernels/array/numerics.h"
+#include "kernels/array/array.h"
 #include "kernels/base/operands.cuh"
 
 using T = Types<Options>;
@@ -9,7 +9,14 @@ using Work = T::Work;
 
 SK_INLINE Work combine(Work earlier, Work later)
 {
-    return Options::operation == SK_ADD ? add(earlier, later) : multiply(earlier, later);
+    return Options::reduction == sk_reduction_sum ? add(earlier, later) : multiply(earlier, later);
+}
+
+// The totals of earlier slices are of the working type already.
+template <class Loaded>
+SK_INLINE Work term_of(Loaded x)
+{
+    return convert<Work>(convert<Either<is_same<Loaded, Work>, Work, T::Result>>(x));
 }
 
 // A thread's consecutive items. The total also keeps neighbouring threads in different banks.
@@ -103,7 +110,7 @@ SK_INLINE void sweep(Line &line, long long length, Cursor source, int flags, Cur
         });
         __syncthreads(); // the tile before has been read
         unrolled<SK_SCAN_ITEMS>(
-            [&](int i) { line.item(line.position(i)) = T::promote(loaded[i], flags); });
+            [&](int i) { line.item(line.position(i)) = term_of(apply_flags(loaded[i], flags)); });
         __syncthreads();
         scan_tile(line);
         __syncthreads();
@@ -141,10 +148,7 @@ extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, resident_blocks)
     const bool has_line = wanted < p.lines;
     const long long index = has_line ? wanted : p.lines - 1;
     Work *totals = static_cast<Work *>(p.totals);
-    if (p.writes_totals && slice == p.slices - 1) {
-        return;
-    }
-    if (!p.writes_totals && slice > 0) {
+    if (slice > 0) {
         const long long stride = p.lines * static_cast<long long>(sizeof(Work));
         sweep<Elements<Work, sizeof(Work)>>(
             line, slice, walk(line, reinterpret_cast<char *>(totals + index), 0, stride), 0, {});
@@ -152,11 +156,8 @@ extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, resident_blocks)
 
     const long long first = slice * p.slice_length, left = p.along.extent - first;
     const Offsets origin = locate(index, p.axes, p.rank);
-    char *out = has_line && !p.writes_totals ? p.data[SK_OUT] + origin.of[SK_OUT] : nullptr;
+    char *out = has_line ? p.data[SK_OUT] + origin.of[SK_OUT] : nullptr;
     sweep<T::A>(line, left < p.slice_length ? left : p.slice_length,
                 walk(line, p.data[SK_A] + origin.of[SK_A], first, p.along.strides[SK_A]), p.flags,
                 walk(line, out, first, p.along.strides[SK_OUT]));
-    if (p.writes_totals && has_line && lane == 0) {
-        totals[slice * p.lines + index] = line.carry;
-    }
 }

@@ -9,8 +9,9 @@ enum {
     SK_KERNEL_MAX_AXES = 33, /* an array's 32, and the axis that a product sums over */
     SK_KERNEL_THREADS = 256, /* block size of every kernel that is not for one shape */
     SK_WARP = 32,
-    SK_KERNEL_BLOCKS = 3, /* on a multiprocessor, at least; told none, the assembler spills */
-    SK_CHUNK_BYTES = 16   /* the widest access that a thread can make */
+    SK_ELEMENTS_PER_THREAD = 4, /* of the kernels that only rearrange them */
+    SK_KERNEL_BLOCKS = 3,       /* on a multiprocessor, at least; told none, the assembler spills */
+    SK_CHUNK_BYTES = 16         /* the widest access that a thread can make */
 };
 
 /* Bits that change the value of every element that is read or written through a view. */
@@ -55,74 +56,22 @@ typedef struct {
     TYPE(result_type)
 /* clang-format on */
 
-/* ---- elementwise.cu: out = a (operation) b, or a function of a ---- */
-
-typedef enum {
-    SK_COPY,
-    SK_ADD,
-    SK_SUBTRACT,
-    SK_MULTIPLY,
-    SK_DIVIDE,
-    SK_QUOTIENT,  /* as C's, which truncates that of integers; 0 if their divisor is */
-    SK_REMAINDER, /* numpy.fmod */
-    SK_MASK, /* a copy, but zero where the offset of b, which is not read, exceeds constant[0] */
-    SK_ABS,  /* from here on, functions of a */
-    SK_REAL_PART,
-    SK_SQRT, /* from here on, with an inexact result */
-    SK_EXP1, /* from here on, SciPy's */
-    SK_EXPI,
-    SK_SINE_INTEGRAL, /* from here on, of real numbers only */
-    SK_COSINE_INTEGRAL
-} sk_operation;
-
-#define SK_ELEMENTWISE_OPTIONS(TYPE, INT) SK_TYPED_OPTIONS(TYPE, INT) INT(operation)
-
-enum { SK_ELEMENTS_PER_THREAD = 4 };
-
-typedef struct {
-    char *data[SK_OPERANDS]; /* a null input stands for `constant` */
-    unsigned long long constant[2];
-    long long count;
-    int flags[SK_OPERANDS];
-    int rank;
-    sk_axis axes[SK_LISTED_AXES];
-} sk_elementwise_params;
-
-/* ---- contract.cu: out = the sum, over some axes, of a * b or of a alone ---- */
-
-typedef enum {
-    SK_PLAIN_SUM,
-    SK_MAGNITUDE_SUM, /* from here on, norms of a alone, with a real result */
-    SK_EUCLIDEAN,
-    SK_POWER_SUM, /* and then its root */
-    SK_NONZERO_COUNT,
-    SK_LARGEST,
-    SK_SMALLEST,
-    SK_MAXIMUM, /* from here on, extremes of a alone, in NumPy's order */
-    SK_MINIMUM,
-    SK_ARGMAX, /* from here on, the offset of b, which is not read, at the first such extreme */
-    SK_ARGMIN
-} sk_measure;
-
-enum { SK_MEASURE_BYTES = 32 }; /* holds a partial norm or extreme */
-
-#define SK_CONTRACT_OPTIONS(TYPE, INT) SK_TYPED_OPTIONS(TYPE, INT) INT(has_b) INT(measure)
+/* ---- contract.cu: out = the scaled sum of a * b along one axis ---- */
 
 typedef struct {
     char *data[SK_OPERANDS];
     sk_scaling scaling;
-    double power; /* for SK_POWER_SUM */
     long long outputs;
-    long long terms;       /* in each output */
-    long long slice_terms; /* a block sums this many of them at most */
+    sk_axis summed;
+    long long slice_terms; /* a block sums this many at most */
     void *partials;        /* with several slices: a sum for each slice and output ... */
     int *arrivals;         /* ... and a zero for each block of a slice, which is left zero */
     unsigned first_block;
     int slices;
     int lanes; /* threads that share an output: a power of two */
     int flags[SK_OPERANDS];
-    int kept_rank, summed_rank;
-    sk_axis axes[SK_LISTED_AXES]; /* the kept axes, then the summed ones */
+    int rank;
+    sk_axis axes[SK_LISTED_AXES];
 } sk_contract_params;
 
 /* ---- panel.cuh: stacks of small matrices ---- */

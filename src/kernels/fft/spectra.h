@@ -45,11 +45,3 @@ typedef struct {
     sk_remap_axis row;
     sk_remap_axis axes[SK_LISTED_AXES];
 } sk_remap_params;
-
-/* ---- frequencies.cu: out[i] = step * (i < positives ? i : i - count) ---- */
-
-typedef struct {
-    double *out;
-    double step;
-    long long count, positives;
-} sk_frequencies_params;

@@ -1,152 +1,143 @@
 #include "ops/array/elementwise.h"
 
 #include "jit/launch.h"
-#include "ops/checks.h"
+#include "ops/array/locator.h"
 
-sk_dtype sk_function_dtype(sk_operation function, sk_dtype dtype)
+static int choose_width(const sk_elementwise *work, int widest_item)
 {
-    if (function == SK_ABS || function == SK_REAL_PART) {
-        return sk_real_dtype(dtype);
-    }
-    if (function == SK_SQRT) {
-        return sk_promote(dtype, SK_FLOAT16);
-    }
-    return sk_is_inexact(dtype) ? sk_promote(dtype, SK_FLOAT32) : SK_FLOAT64;
+    const int traits = sk_ufuncs[work->ufunc].traits;
+    const bool is_lengthy =
+        traits & SK_LENGTHY || (traits & SK_LENGTHY_COMPLEX && sk_is_complex(work->loop.result));
+    return is_lengthy ? 1 : sk_vector_width(widest_item);
 }
 
-static sk_dtype working_dtype(const sk_elementwise *work)
+/* A number is passed as an operand of its loop's dtype, so that an array shares its kernel. */
+static sk_elementwise_options options_for(const sk_elementwise *work, const sk_view *const *inputs,
+                                          const sk_view *out)
 {
-    if (work->operation == SK_COPY) {
-        return work->out ? work->out->dtype : work->a->dtype;
+    sk_origin origins[SK_UFUNC_INPUTS];
+    int widest = sk_itemsize(out);
+    for (int i = 0; i < SK_UFUNC_INPUTS; ++i) {
+        const sk_dtype loop = work->loop.inputs[i];
+        const bool is_used = i < sk_ufuncs[work->ufunc].inputs;
+        origins[i] =
+            inputs[i] ? sk_origin_of(inputs[i]) : (sk_origin){.dtype = loop, sk_dtypes[loop].size};
+        origins[i] = is_used ? origins[i] : (sk_origin){.alignment = 1};
+        widest = (int)sk_max(widest, sk_dtypes[origins[i].dtype].size);
     }
-    if (!work->b) {
-        return sk_function_dtype(work->operation, work->a->dtype);
-    }
-    const sk_dtype dtype = sk_promote(work->a->dtype, work->b->dtype);
-    if (dtype == SK_BOOL && (work->operation == SK_QUOTIENT || work->operation == SK_REMAINDER)) {
-        return SK_INT8;
-    }
-    return work->operation == SK_DIVIDE && !sk_is_inexact(dtype) ? SK_FLOAT64 : dtype;
+    sk_elementwise_options options = {
+        .typed = sk_typed_options_of((sk_origin[]){origins[0], origins[1], sk_origin_of(out)},
+                                     work->loop.result)};
+    options.c_type = (int)origins[2].dtype;
+    options.c_alignment = origins[2].alignment;
+    options.ufunc = (int)work->ufunc;
+    options.inputs = sk_ufuncs[work->ufunc].inputs;
+    options.a_loop = (int)work->loop.inputs[0];
+    options.b_loop = options.inputs > 1 ? (int)work->loop.inputs[1] : 0;
+    options.c_loop = options.inputs > 2 ? (int)work->loop.inputs[2] : 0;
+    options.width = choose_width(work, widest);
+    return options;
 }
 
-sk_status sk_elementwise_check(const sk_elementwise *work, sk_view *result)
+static bool is_one_run(const sk_locator *locator, const sk_view *view)
 {
-    const sk_dtype dtype = working_dtype(work);
-    if (work->operation == SK_SUBTRACT && dtype == SK_BOOL) {
-        return SK_FAIL(SK_BAD_TYPE, "bool arrays cannot be subtracted");
-    }
-    if (work->operation == SK_REMAINDER && sk_is_complex(dtype)) {
-        return SK_FAIL(SK_BAD_TYPE, "complex numbers have no remainder");
-    }
-    sk_shape shape;
-    sk_shape_copy(&shape, &work->a->shape);
-    if (work->b && !sk_shape_broadcast(&work->a->shape, &work->b->shape, &shape)) {
-        return SK_FAIL(SK_BAD_VALUE, "operands of shapes %s and %s cannot be broadcast together",
-                       sk_shape_format(&work->a->shape).text,
-                       sk_shape_format(&work->b->shape).text);
-    }
-    SK_TRY(sk_view_init(result, dtype, &shape));
-    if (!work->out) {
-        return SK_OK;
-    }
-    SK_TRY(sk_check_out(dtype, work->out, "the destination"));
-    if ((work->b && shape.ndim > work->out->shape.ndim) ||
-        !sk_view_broadcast(result, &work->out->shape)) {
-        return SK_FAIL(SK_BAD_VALUE, "values of shape %s do not fit a destination of shape %s",
-                       sk_shape_format(&shape).text, sk_shape_format(&work->out->shape).text);
-    }
-    return SK_OK;
-}
-
-/* Whether a copy is one run of bytes, which needs no kernel. */
-static bool is_plain_run(const sk_elementwise_options *options, const sk_elementwise_params *params)
-{
-    const int size = sk_dtypes[options->out_type].size;
-    const long long *strides = params->axes[0].strides;
-    return options->operation == SK_COPY && options->a_type == options->out_type &&
-           params->flags[SK_A] == params->flags[SK_OUT] &&
-           (params->rank == 0 || (params->rank == 1 && strides[SK_OUT] == size &&
-                                  (!params->data[SK_A] || strides[SK_A] == size)));
+    return locator->first == locator->end && locator->step == (uint64_t)sk_itemsize(view);
 }
 
 /* The inputs have the shape of `out`, and overlap it only element on element. */
-static sk_status launch(sk_stream *stream, const sk_elementwise *work, sk_operands views)
+static sk_status launch(sk_stream *stream, const sk_elementwise *work, const sk_view *const *inputs,
+                        const sk_view *out)
 {
-    sk_elementwise_params params;
-    memcpy(params.constant, work->constant, sizeof params.constant);
-    sk_origin origins[SK_OPERANDS];
-    for (int i = 0; i < SK_OPERANDS; ++i) {
-        origins[i] = sk_origin_of(views[i] ? views[i] : views[SK_A]);
-        params.data[i] = origins[i].data;
-        params.flags[i] = origins[i].flags;
+    const sk_elementwise_options options = options_for(work, inputs, out);
+    sk_elementwise_params p;
+    sk_shape order;
+    order.ndim = p.carries.count = 0;
+    sk_order_as_stored(out, UINT64_MAX, &order);
+    p.out = sk_locator_of(out, &order, options.width, &p.carries);
+    p.count = sk_shape_size(&out->shape);
+    for (int i = 0; i < SK_UFUNC_INPUTS; ++i) {
+        p.inputs[i] = inputs[i] ? sk_locator_of(inputs[i], &order, options.width, &p.carries)
+                                : (sk_locator){0};
+        p.numbers[i] = work->numbers[i];
     }
-    sk_axes axes;
-    sk_axes_list(&axes, views, work->out->shape.ndim);
-    sk_axes_simplify(&axes, SK_OUT);
-    params.rank = sk_axes_export(&axes, params.axes);
-    params.count = sk_axes_count(&axes);
-    sk_elementwise_options options = {.typed = sk_typed_options_of(origins, working_dtype(work))};
-    options.operation = (int)work->operation;
 
-    if (is_plain_run(&options, &params)) {
-        const uintptr_t source = views[SK_A]->address;
-        const uintptr_t target = work->out->address;
-        const size_t bytes = sk_view_bytes(work->out);
-        if (source == target) {
-            return SK_OK;
+    /* A copy of one run of bytes needs no kernel. */
+    const sk_locator *source = &p.inputs[0];
+    if (work->ufunc == sk_ufunc_copy && options.a_type == options.out_type &&
+        source->flags == p.out.flags && is_one_run(&p.out, out)) {
+        const size_t bytes = sk_view_bytes(out);
+        if (inputs[0] && is_one_run(source, out)) {
+            return source->data == p.out.data
+                       ? SK_OK
+                       : SK_DRIVER(cuMemcpyDtoDAsync(out->address, inputs[0]->address, bytes,
+                                                     stream->handle));
         }
-        if (source) {
-            return SK_DRIVER(cuMemcpyDtoDAsync(target, source, bytes, stream->handle));
-        }
-        if (!work->constant[0] && !work->constant[1]) {
-            return sk_clear(stream, target, bytes);
+        const uint64_t zeros[3] = {0};
+        if (!inputs[0] && memcmp(p.numbers, zeros, sizeof zeros) == 0) {
+            return sk_clear(stream, out->address, bytes);
         }
     }
-    const int64_t per_block = (int64_t)SK_KERNEL_THREADS * SK_ELEMENTS_PER_THREAD;
-    return sk_launch(
-        stream, params.rank > SK_FEW_AXES ? &sk_deep_elementwise_family : &sk_elementwise_family,
-        &options, sk_ceil_div(params.count, per_block), SK_KERNEL_THREADS, &params);
+    return sk_launch(stream, &sk_elementwise_families[sk_is_wide(&p.carries, p.count)], &options,
+                     sk_blocks_for(p.count, options.width), SK_KERNEL_THREADS, &p);
 }
 
-bool sk_is_hazard(const sk_view *input, const sk_view *out)
+/* Whether a thread could read what another has already overwritten. The shapes are equal. */
+static bool is_hazard(const sk_view *input, const sk_view *out)
 {
     bool same_places = input->address == out->address && sk_itemsize(input) == sk_itemsize(out);
-    for (int i = 0; i < out->shape.ndim; ++i) {
-        same_places &= out->shape.extents[i] == 1 || input->strides[i] == out->strides[i];
+    for (int i = 0; same_places && i < out->shape.ndim; ++i) {
+        same_places = out->shape.extents[i] == 1 || input->strides[i] == out->strides[i];
     }
-    return input->address && !same_places && sk_views_may_overlap(input, out);
+    return !same_places && sk_views_may_overlap(input, out);
 }
 
-sk_status sk_elementwise_run(sk_stream *stream, const sk_elementwise *work)
+sk_status sk_elementwise_run(sk_stream *stream, const sk_elementwise *work,
+                             const sk_view *const inputs[SK_UFUNC_INPUTS], const sk_view *out)
 {
-    if (sk_shape_size(&work->out->shape) == 0) {
+    if (sk_shape_size(&out->shape) == 0) {
         return SK_OK;
     }
-    const sk_view *const inputs[] = {work->a, work->b};
-    const sk_view *views[SK_OPERANDS] = {NULL, NULL, work->out};
-    sk_scratch held[2];
-    held[0].buffer = held[1].buffer = NULL;
+    const sk_view *views[SK_UFUNC_INPUTS] = {0};
+    sk_scratch held[SK_UFUNC_INPUTS];
     sk_status status = SK_OK;
-    for (int i = 0; i < (work->b ? 2 : 1) && status == SK_OK; ++i) {
+    for (int i = 0; i < SK_UFUNC_INPUTS; ++i) {
+        held[i].buffer = NULL;
+        if (!inputs[i] || status != SK_OK) {
+            continue;
+        }
         sk_view_copy(&held[i].view, inputs[i]);
-        sk_view_broadcast(&held[i].view, &work->out->shape);
+        sk_view_broadcast(&held[i].view, &out->shape);
         views[i] = &held[i].view;
-        if (sk_is_hazard(views[i], work->out)) {
+        if (is_hazard(views[i], out)) {
             const sk_view input = *views[i];
             status = sk_scratch_copy(stream, &input, input.dtype, 0, &held[i]);
         }
     }
-    if (status == SK_OK) {
-        status = launch(stream, work, views);
+    status = status == SK_OK ? launch(stream, work, views, out) : status;
+    for (int i = 0; i < SK_UFUNC_INPUTS; ++i) {
+        sk_scratch_free(stream, &held[i]);
     }
-    sk_scratch_free(stream, &held[0]);
-    sk_scratch_free(stream, &held[1]);
     return status;
+}
+
+sk_status sk_combine(sk_stream *stream, sk_ufunc ufunc, const sk_view *a, const sk_view *b,
+                     double number, const sk_view *out)
+{
+    const sk_elementwise work = sk_in_dtype(ufunc, a->dtype, number);
+    return sk_elementwise_run(stream, &work, (const sk_view *[]){a, b, NULL}, out);
+}
+
+sk_status sk_fill(sk_stream *stream, double number, const sk_view *target)
+{
+    sk_elementwise work = sk_in_dtype(sk_ufunc_copy, target->dtype, number);
+    work.numbers[0] = work.numbers[1];
+    return sk_elementwise_run(stream, &work, (const sk_view *[SK_UFUNC_INPUTS]){0}, target);
 }
 
 sk_status sk_copy(sk_stream *stream, const sk_view *source, const sk_view *target)
 {
-    return sk_elementwise_run(stream, &(sk_elementwise){SK_COPY, source, NULL, target, {0}});
+    const sk_elementwise work = {sk_ufunc_copy, .loop = {{source->dtype}, target->dtype}};
+    return sk_elementwise_run(stream, &work, (const sk_view *[]){source, NULL, NULL}, target);
 }
 
 sk_status sk_scratch_copy(sk_stream *stream, const sk_view *source, sk_dtype dtype, int whole_axes,
@@ -160,60 +151,3 @@ sk_status sk_scratch_copy(sk_stream *stream, const sk_view *source, sk_dtype dty
     sk_view_broadcast(&scratch->view, &source->shape);
     return SK_OK;
 }
-
-/* ---- As an operation ---- */
-
-static inline sk_elementwise work_of(const sk_task *task)
-{
-    const sk_arithmetic *options = task->options;
-    return (sk_elementwise){options->name,
-                            task->operands[SK_A],
-                            task->operands[SK_B],
-                            task->operands[SK_OUT],
-                            {options->constant[0], options->constant[1]}};
-}
-
-static sk_status check(sk_task *task, sk_view *result)
-{
-    const sk_elementwise work = work_of(task);
-    return sk_elementwise_check(&work, result);
-}
-
-static sk_status run(sk_stream *stream, const sk_task *task)
-{
-    const sk_elementwise work = work_of(task);
-    return sk_elementwise_run(stream, &work);
-}
-
-static void prepare_for_cpu(sk_task *task)
-{
-    const sk_elementwise work = work_of(task);
-    sk_arithmetic *options = task->options;
-    options->dtype = working_dtype(&work);
-    for (int i = 0; i < task->inputs; ++i) {
-        if (task->operands[i] && !task->operands[i]->address) {
-            task->operands[i]->address = (uintptr_t)options->constant;
-        }
-    }
-}
-
-static const char *const names[] = {[SK_COPY] = "copy",         [SK_ADD] = "add",
-                                    [SK_SUBTRACT] = "subtract", [SK_MULTIPLY] = "multiply",
-                                    [SK_DIVIDE] = "divide",     [SK_QUOTIENT] = "quotient",
-                                    [SK_REMAINDER] = "fmod",    NULL};
-
-const sk_op sk_elementwise_op = {
-    .name = "elementwise",
-    .inputs = 2,
-    .outputs = 1,
-    .operands = {"a", "b", "out"},
-    .gives_our_array = true,
-    .option_bytes = sizeof(sk_arithmetic),
-    .options = (const sk_field[]){{"name", SK_FIELD_WORD, offsetof(sk_arithmetic, name), names},
-                                  SK_FIELD(sk_arithmetic, dtype, DTYPE),
-                                  {0}},
-    .check = check,
-    .run = run,
-    .cpu_form = "numerics.elementwise",
-    .prepare_for_cpu = prepare_for_cpu,
-};

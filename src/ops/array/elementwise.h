@@ -1,39 +1,37 @@
-/* Copies, casts, fills and arithmetic. Work is queued on `stream`, whose context is current. */
+/* Copies, casts, fills and ufuncs. Work is queued on `stream`, whose context is current. */
 #pragma once
 
+#include "ops/array/ufunc.h"
 #include "ops/axes.h"
 #include "ops/op.h"
 #include "ops/scratch.h"
 
-/* out = a (operation) b, or a cast or function of a, where b is NULL. An input at address 0 is the
- * constant: one element of that input's dtype. `out` may overlap the inputs. */
+/* The options of sk_elementwise_op, whose operands are three inputs and `out`. A number, of the
+ * loop's dtype, stands for each input of the ufunc that is NULL. */
 typedef struct {
-    sk_operation operation;
-    const sk_view *a, *b, *out;
-    unsigned long long constant[2];
+    sk_ufunc ufunc;
+    sk_loop loop;
+    sk_scalar numbers[SK_UFUNC_INPUTS];
 } sk_elementwise;
-
-/* The options of a copy or of arithmetic as an operation, whose operands are a, b and out. */
-typedef struct {
-    sk_operation name;
-    unsigned long long constant[2];
-    sk_dtype dtype; /* for the CPU form */
-} sk_arithmetic;
 
 extern const sk_op sk_elementwise_op;
 
-/* The dtype of a function's values, for arguments of `dtype`. */
-sk_dtype sk_function_dtype(sk_operation function, sk_dtype dtype);
+/* A ufunc whose loop has just one dtype, and whose second input may be the number. */
+static inline sk_elementwise sk_in_dtype(sk_ufunc ufunc, sk_dtype dtype, double number)
+{
+    return (sk_elementwise){
+        ufunc, {{dtype, dtype, dtype}, dtype}, .numbers[1] = {number, 0, (long long)number}};
+}
 
-/* `out` may be NULL. Gives the description of a new array that would hold the result. */
-sk_status sk_elementwise_check(const sk_elementwise *work, sk_view *result);
+/* The inputs broadcast to `out`, which may overlap them. */
+sk_status sk_elementwise_run(sk_stream *stream, const sk_elementwise *work,
+                             const sk_view *const inputs[SK_UFUNC_INPUTS], const sk_view *out);
 
-/* Whether a thread could read what another has already overwritten. The shapes are equal. */
-bool sk_is_hazard(const sk_view *input, const sk_view *out);
+/* out = a (ufunc) b, in the dtype of a. If b is NULL, the number takes its place. */
+sk_status sk_combine(sk_stream *stream, sk_ufunc ufunc, const sk_view *a, const sk_view *b,
+                     double number, const sk_view *out);
 
-/* For work that passed the check. */
-sk_status sk_elementwise_run(sk_stream *stream, const sk_elementwise *work);
-
+sk_status sk_fill(sk_stream *stream, double number, const sk_view *target);
 sk_status sk_copy(sk_stream *stream, const sk_view *source, const sk_view *target);
 
 /* Copies a view that is not empty into scratch memory, laid out by sk_scratch_layout. The scratch

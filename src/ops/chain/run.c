@@ -75,12 +75,10 @@ static sk_status run_products(sk_stream *stream, sk_chain_stacks *stacks, sk_cha
         status = run_step(&p, plan, i);
     }
     if (status == SK_OK && plan->ending == SK_CHAIN_ASIDE) {
-        const sk_elementwise last = {stacks->has_add ? SK_ADD : SK_COPY,
-                                     &stacks->operands[0],
-                                     stacks->has_add ? &stacks->add : NULL,
-                                     &stacks->out,
-                                     {0}};
-        status = sk_elementwise_run(stream, &last);
+        const sk_view *product = &stacks->operands[0];
+        status = stacks->has_add
+                     ? sk_combine(stream, sk_ufunc_add, product, &stacks->add, 0, &stacks->out)
+                     : sk_copy(stream, product, &stacks->out);
     }
     for (int i = 0; i < stacks->count; ++i) {
         release(&p, i);

@@ -1,7 +1,7 @@
 /* The order and the frequencies of a spectrum's elements. */
 #include "ops/fft/fft.h"
 
-#include "jit/launch.h"
+#include "ops/array/ops.h"
 #include "ops/fft/remap.h"
 
 #include <inttypes.h>
@@ -53,20 +53,27 @@ static sk_status check_frequencies(sk_task *task, sk_view *result)
     if (options->d == 0) {
         return SK_FAIL(SK_BAD_VALUE, "%s: the spacing d must not be 0", task->name);
     }
+    if (sk_dtypes[options->dtype].kind != 'f') {
+        return SK_FAIL(SK_BAD_TYPE, "%s: dtype must be a real floating-point type, not %s",
+                       task->name, sk_dtypes[options->dtype].name);
+    }
     const int64_t count = options->is_half ? options->n / 2 + 1 : options->n;
-    return sk_view_init(result, SK_FLOAT64, &(sk_shape){1, {count}});
+    return sk_view_init(result, options->dtype, &(sk_shape){1, {count}});
 }
 
 static sk_status list_frequencies(sk_stream *stream, const sk_task *task)
 {
     const sk_fft_frequencies *options = task->options;
+    const sk_scalar step = {.real = 1 / ((double)options->n * options->d)};
+    const sk_scalar start = {.real = -0.0};
     const int64_t count = task->operands[0]->shape.extents[0];
-    sk_frequencies_params params = {.out = (double *)task->operands[0]->address,
-                                    .step = 1 / ((double)options->n * options->d),
-                                    .count = count,
-                                    .positives = options->is_half ? count : (count + 1) / 2};
-    return sk_launch(stream, &sk_frequencies_family, "", sk_ceil_div(count, SK_KERNEL_THREADS),
-                     SK_KERNEL_THREADS, &params);
+    const int64_t negatives = options->is_half ? 0 : count / 2;
+    sk_view part = *task->operands[0];
+    part.shape.extents[0] = count - negatives;
+    SK_TRY(sk_ramp_run(stream, start, step, 0, &part));
+    part.address += sk_view_bytes(&part);
+    part.shape.extents[0] = negatives;
+    return sk_ramp_run(stream, start, step, -negatives, &part);
 }
 
 const sk_op sk_fft_frequencies_op = {
@@ -76,6 +83,7 @@ const sk_op sk_fft_frequencies_op = {
     .options = (const sk_field[]){SK_FIELD(sk_fft_frequencies, n, INTEGER),
                                   SK_FIELD(sk_fft_frequencies, d, REAL),
                                   SK_FIELD(sk_fft_frequencies, is_half, FLAG),
+                                  SK_FIELD(sk_fft_frequencies, dtype, DTYPE),
                                   {0}},
     .check = check_frequencies,
     .run = list_frequencies,

@@ -51,6 +51,7 @@ typedef struct {
     int64_t n;
     double d;
     bool is_half;
+    sk_dtype dtype;
 } sk_fft_frequencies;
 
 extern const sk_op sk_fft_shift_op, sk_fft_frequencies_op;

@@ -1,6 +1,7 @@
 #include "ops/linalg/norm.h"
 
-#include "ops/array/sum.h"
+#include "ops/array/ops.h"
+#include "ops/array/reduce.h"
 #include "ops/linalg/linalg.h"
 #include "ops/scratch.h"
 
@@ -26,20 +27,22 @@ static int summed_axis(const sk_norm *norm, bool other)
 
 /* What is done last: to the elements, to the sums of a matrix's lines, or to its singular values.
  */
-static sk_measure last_measure(const sk_norm *norm)
+static sk_reduction last_reduction(const sk_norm *norm)
 {
     const double number = norm->number;
     if (norm->order != SK_ORDER_NUMBER) {
-        return norm->order == SK_ORDER_NUCLEAR ? SK_MAGNITUDE_SUM : SK_EUCLIDEAN;
+        return norm->order == SK_ORDER_NUCLEAR ? sk_reduction_magnitude_sum
+                                               : sk_reduction_euclidean;
     }
     if (is_of_matrices(norm) || isinf(number)) {
-        return number > 0 ? SK_LARGEST : SK_SMALLEST;
+        return number > 0 ? sk_reduction_largest : sk_reduction_smallest;
     }
-    static const sk_measure whole[] = {SK_NONZERO_COUNT, SK_MAGNITUDE_SUM, SK_EUCLIDEAN};
-    return number == 0 || number == 1 || number == 2 ? whole[(int)number] : SK_POWER_SUM;
+    static const sk_reduction whole[] = {sk_reduction_count_nonzero, sk_reduction_magnitude_sum,
+                                         sk_reduction_euclidean};
+    return number == 0 || number == 1 || number == 2 ? whole[(int)number] : sk_reduction_power_sum;
 }
 
-/* The number of values that the last measure takes. */
+/* The number of values that the last reduction takes. */
 static int64_t last_terms(const sk_norm *norm)
 {
     const int64_t *extents = norm->input->shape.extents;
@@ -68,7 +71,7 @@ static sk_status check_order(const sk_norm *norm)
                        "not %g",
                        norm->number);
     }
-    if (last_measure(norm) == SK_SMALLEST && last_terms(norm) == 0) {
+    if (last_reduction(norm) == sk_reduction_smallest && last_terms(norm) == 0) {
         return SK_FAIL(SK_BAD_VALUE, "norm: ord=%g takes a minimum, but x has shape %s",
                        norm->number, sk_shape_format(shape).text);
     }
@@ -98,18 +101,19 @@ static sk_status check(sk_task *task, sk_view *result)
 /* A reduction over the axes in the mask, whose result keeps them. */
 typedef struct {
     sk_view values, out;
-    sk_sum sum;
+    sk_reduce work;
 } reduction;
 
-/* Applies the last measure, or first sums a matrix's lines. The result has no address yet. */
+/* Applies the last reduction, or first sums a matrix's lines. The result has no address yet. */
 static sk_status describe(const sk_norm *norm, const sk_view *values, uint64_t mask, bool is_last,
                           reduction *r)
 {
     const sk_dtype dtype = is_last ? norm->out->dtype : sk_dtypes[norm->out->dtype].working;
     const sk_shape shape = sk_reduced_shape(&values->shape, mask, true);
     r->values = *values;
-    r->sum = (sk_sum){&r->values, &r->out, mask, is_last ? last_measure(norm) : SK_MAGNITUDE_SUM,
-                      is_last ? norm->number : 0};
+    r->work = sk_reduce_of(is_last ? last_reduction(norm) : sk_reduction_magnitude_sum, &r->values,
+                           mask, &r->out);
+    r->work.number = norm->number;
     return sk_view_init(&r->out, dtype, &shape);
 }
 
@@ -122,7 +126,7 @@ static sk_status finish(sk_stream *stream, const sk_norm *norm, const sk_view *v
     SK_TRY(describe(norm, values, mask, true, &part));
     SK_TRY(whole == values ? SK_OK : describe(norm, whole, mask, true, &all));
     part.out.address = norm->out->address;
-    return sk_sum_run(stream, &part.sum, whole == values ? NULL : &all.sum);
+    return sk_reduce_run(stream, &part.work, whole == values ? NULL : &all.work);
 }
 
 static sk_status run_by_lines(sk_stream *stream, const sk_norm *norm, const sk_norm *whole,
@@ -135,7 +139,7 @@ static sk_status run_by_lines(sk_stream *stream, const sk_norm *norm, const sk_n
     SK_TRY(describe(norm, whole->input, summed, false, &all));
     SK_TRY(sk_scratch_allocate(stream, part.out.dtype, &part.out.shape, sums));
     part.out.address = sums->view.address;
-    SK_TRY(sk_sum_run(stream, &part.sum, &all.sum));
+    SK_TRY(sk_reduce_run(stream, &part.work, &all.work));
     return finish(stream, norm, &part.out, &all.out, sk_axes_mask(&norm->axes));
 }
 
@@ -203,11 +207,7 @@ static sk_status explain(const sk_device *device, const sk_task *task, sk_explan
         SK_TRY(pose(&norm, &posed));
         return sk_problem_explain(&posed.problem, explanation);
     }
-    *explanation =
-        sk_shape_size(&norm.out->shape) == 0
-            ? (sk_explanation){"none", "none", .reason = "the result is empty"}
-            : (sk_explanation){"kernel", "general", .reason = "this norm is a reduction"};
-    return SK_OK;
+    return sk_explain_kernel(task, "reduction", "this norm is a reduction", explanation);
 }
 
 /* Only a spectral norm takes more than a pass over the elements. */
@@ -244,7 +244,7 @@ const sk_op sk_norm_op = {
     .run = run,
     .explain = explain,
     .item_axes = item_axes,
-    .cpu_form = "numerics.norm",
+    .cpu_form = "arrays.norm",
     .cpu_routine = "numpy.linalg.norm",
     .item_work = item_work,
 };

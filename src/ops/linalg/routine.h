@@ -17,7 +17,7 @@
     .option_bytes = sizeof(sk_linalg_options), .promote = sk_linalg_promote, .run = sk_linalg_run, \
     .explain = sk_linalg_explain, .piece = sk_linalg_piece, .cpu_form = "linalg." form,            \
     .cpu_routine = library ".linalg." form, .prepare_for_cpu = sk_linalg_prepare_for_cpu,          \
-    .item_work = sk_linalg_item_work
+    .item_work = sk_linalg_item_work, .takes_out_as_new = true
 
 /* The same, for one with no options and no check of its own. */
 #define SK_PLAIN_LINALG_OP(...)                                                                    \

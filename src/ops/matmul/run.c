@@ -1,28 +1,13 @@
-#include "ops/array/contract.h"
 #include "ops/array/elementwise.h"
+#include "ops/matmul/contract.h"
 #include "ops/matmul/plan.h"
-
-static inline const sk_contraction *describe(const sk_product *product, sk_contraction *work)
-{
-    sk_contraction_start(work, product->origins, product->dtype);
-    work->has_b = true;
-    work->scaling = product->scaling;
-    work->summed.of[work->summed.rank++] = product->k;
-    work->kept.rank = sk_axes_export(&product->batch, work->kept.of);
-    sk_axes_add(&work->kept, product->m);
-    sk_axes_add(&work->kept, product->n);
-    sk_axes_simplify(&work->kept, SK_OUT);
-    return work;
-}
 
 static sk_status run_plan(sk_stream *stream, const sk_stacks *stacks, const sk_matmul_plan *plan)
 {
-    sk_contraction work;
-    sk_contraction all;
     switch (plan->route) {
     case SK_ROUTE_GENERAL:
-        return sk_contract_run(stream, describe(&plan->product, &work),
-                               stacks->whole ? describe(&stacks->whole->product, &all) : NULL);
+        return sk_contract_run(stream, &plan->product,
+                               stacks->whole ? &stacks->whole->product : NULL);
     case SK_ROUTE_STACK:
         return sk_stack_run(stream, &plan->stack);
     case SK_ROUTE_GEMM:

@@ -60,7 +60,10 @@ void sk_array_dealloc(PyObject *self);
 
 /* ---- indexing.c ---- */
 
-/* Applies a basic index. */
+/* Whether it has a mask or an array of indices, which _array/indexing.py takes. */
+bool sk_is_advanced_index(PyObject *key);
+
+/* Applies any other index. */
 sk_status sk_index(sk_view *view, PyObject *key);
 
 /* ---- views.c ---- */
@@ -69,42 +72,41 @@ PyObject *sk_array_subscript(PyObject *self, PyObject *key);
 PyObject *sk_array_get_T(PyObject *self, void *closure);
 PyObject *sk_array_get_mT(PyObject *self, void *closure);
 PyObject *sk_array_get_mH(PyObject *self, void *closure);
+PyObject *sk_array_get_part(PyObject *self, void *is_imaginary);
+int sk_array_set_part(PyObject *self, PyObject *value, void *is_imaginary);
+PyObject *sk_array_diagonals(PyObject *self, PyObject *offset);
 PyObject *sk_array_transpose(PyObject *self, PyObject *args);
 PyObject *sk_array_reshape(PyObject *self, PyObject *args);
 PyObject *sk_py_broadcast_to(PyObject *module, PyObject *args, PyObject *kwargs);
 
 /* ---- copies.c ---- */
 
-/* target[...] = value, for a view of `array`. */
-sk_status sk_array_assign_view(PyObject *array, const sk_view *target, PyObject *value);
+/* array[...] = value */
+sk_status sk_array_store(PyObject *array, PyObject *value);
 
+/* A new C-ordered array. `stream` may be NULL. */
+PyObject *sk_array_convert(PyObject *array, sk_dtype dtype, PyObject *stream);
+
+PyObject *sk_py_copy_like(PyObject *module, PyObject *args);
 PyObject *sk_array_copy(PyObject *self, PyObject *unused);
 PyObject *sk_array_astype(PyObject *self, PyObject *args, PyObject *kwargs);
 PyObject *sk_array_conj(PyObject *self, PyObject *unused);
-PyObject *sk_array_negative(PyObject *self);
 int sk_array_assign(PyObject *self, PyObject *key, PyObject *value);
 
-/* ---- transfers.c; `dtype` and `stream` may be NULL ---- */
+/* ---- transfers.c ---- */
 
-PyObject *sk_asarray(PyObject *object, PyObject *dtype, PyObject *stream);
+/* The arguments of asarray. Any may be NULL. */
+typedef struct {
+    PyObject *dtype, *device, *copy, *stream;
+} sk_asarray_options;
+
+PyObject *sk_asarray(PyObject *object, sk_asarray_options options);
 PyObject *sk_asnumpy(PyObject *object, PyObject *stream);
-
-/* ---- arithmetic.c ---- */
-
-PyObject *sk_array_add(PyObject *a, PyObject *b);
-PyObject *sk_array_subtract(PyObject *a, PyObject *b);
-PyObject *sk_array_multiply(PyObject *a, PyObject *b);
-PyObject *sk_array_divide(PyObject *a, PyObject *b);
-PyObject *sk_array_add_in_place(PyObject *a, PyObject *b);
-PyObject *sk_array_subtract_in_place(PyObject *a, PyObject *b);
-PyObject *sk_array_multiply_in_place(PyObject *a, PyObject *b);
-PyObject *sk_array_divide_in_place(PyObject *a, PyObject *b);
-PyObject *sk_array_sum(PyObject *self, PyObject *args, PyObject *kwargs);
 
 /* ---- protocols.c ---- */
 
-/* Gives the finished type its __array_ufunc__. */
-bool sk_array_add_ufunc_hook(void);
+/* Gives the finished type its __array_ufunc__, and the methods that are written in Python. */
+bool sk_array_add_descriptors(void);
 
 PyObject *sk_array_function(PyObject *self, PyObject *args);
 PyObject *sk_array_reduce(PyObject *self, PyObject *protocol);

@@ -1,33 +1,36 @@
-/* Copies on the device: copy, astype, conj, negation and assignment. */
-#include "python/array/elementwise.h"
+/* Copies on the device: copy, astype, conj and assignment. */
+#include "python/functions/functions.h"
 
 #include "python/convert.h"
 
-/* A new C-ordered array with the values of `view`, which describes memory of `array`. */
-static PyObject *copy_view(PyObject *array, const sk_view *view, sk_dtype dtype)
+/* Into `target`, or else into a new array. */
+static PyObject *copy(PyObject *value, sk_dtype dtype, PyObject *target, PyObject *stream)
 {
-    sk_call call;
-    sk_view *source = NULL;
-    sk_call_start(&call, NULL);
-    sk_status status = sk_call_input(&call, array, "the array", &source);
-    if (status == SK_OK) {
-        *source = *view;
-        status = sk_copy_call(&call, source, dtype);
-    }
-    return sk_call_finish(&call, status);
+    sk_request request;
+    sk_start_ufunc(&request, sk_ufunc_copy, dtype, stream);
+    request.objects[0] = value;
+    request.objects[SK_UFUNC_INPUTS] = target;
+    request.task.names[0] = target ? "the value" : "the array";
+    request.task.names[SK_UFUNC_INPUTS] = "the destination";
+    return sk_request_finish(&request, sk_read_ufunc_inputs(&request));
+}
+
+PyObject *sk_array_convert(PyObject *array, sk_dtype dtype, PyObject *stream)
+{
+    return copy(array, dtype, NULL, stream);
 }
 
 PyObject *sk_array_copy(PyObject *self, PyObject *Py_UNUSED(unused))
 {
-    return copy_view(self, sk_view_of(self), sk_view_of(self)->dtype);
+    return sk_array_convert(self, sk_view_of(self)->dtype, NULL);
 }
 
 PyObject *sk_array_astype(PyObject *self, PyObject *args, PyObject *kwargs)
 {
     static char *keywords[] = {"dtype", "copy", NULL};
     PyObject *wanted = NULL;
-    int copy = 1;
-    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "O|$p:astype", keywords, &wanted, &copy)) {
+    int copies = 1;
+    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "O|$p:astype", keywords, &wanted, &copies)) {
         return NULL;
     }
     sk_dtype dtype = SK_FLOAT64;
@@ -35,52 +38,56 @@ PyObject *sk_array_astype(PyObject *self, PyObject *args, PyObject *kwargs)
     if (status != SK_OK) {
         return sk_raise(status);
     }
-    return copy || dtype != sk_view_of(self)->dtype ? copy_view(self, sk_view_of(self), dtype)
-                                                    : Py_NewRef(self);
+    return copies || dtype != sk_view_of(self)->dtype ? sk_array_convert(self, dtype, NULL)
+                                                      : Py_NewRef(self);
 }
 
 PyObject *sk_array_conj(PyObject *self, PyObject *Py_UNUSED(unused))
 {
     sk_view view = *sk_view_of(self);
     view.conjugated ^= sk_is_complex(view.dtype);
-    return copy_view(self, &view, view.dtype);
+    PyObject *conjugated = sk_array_view(self, &view);
+    return SK_DERIVE(conjugated, sk_array_copy(conjugated, NULL));
 }
 
-PyObject *sk_array_negative(PyObject *self)
+sk_status sk_array_store(PyObject *array, PyObject *value)
 {
-    sk_view view = *sk_view_of(self);
-    if (view.dtype == SK_BOOL) {
-        return PyErr_Format(PyExc_TypeError, "a bool array cannot be negated");
-    }
-    view.negated = !view.negated;
-    return copy_view(self, &view, view.dtype);
-}
-
-static sk_status assign(sk_call *call, PyObject *array, const sk_view *target, PyObject *value)
-{
-    sk_elementwise work = {.operation = SK_COPY};
-    sk_view *out = NULL;
-    SK_TRY(sk_elementwise_input(call, &work, value, "the value", &target->dtype, &work.a));
-    SK_TRY(sk_call_output(call, array, "the destination", true, &out));
-    *out = *target;
-    work.out = out;
-    return sk_elementwise_call(call, &work);
-}
-
-sk_status sk_array_assign_view(PyObject *array, const sk_view *target, PyObject *value)
-{
-    sk_call call;
-    sk_call_start(&call, NULL);
-    return sk_discard(sk_call_finish(&call, assign(&call, array, target, value)));
+    return sk_discard(copy(value, sk_view_of(array)->dtype, array, NULL));
 }
 
 int sk_array_assign(PyObject *self, PyObject *key, PyObject *value)
 {
-    sk_view target = *sk_view_of(self);
-    sk_status status =
-        value ? sk_index(&target, key) : SK_FAIL(SK_BAD_VALUE, "array elements cannot be deleted");
-    if (status == SK_OK) {
-        status = sk_array_assign_view(self, &target, value);
+    if (!value) {
+        PyErr_SetString(PyExc_ValueError, "array elements cannot be deleted");
+        return -1;
     }
-    return status == SK_OK ? 0 : (sk_raise(status), -1);
+    if (sk_is_advanced_index(key)) {
+        return sk_discard(sk_call_python("skcuda_c._array.indexing", "assign", "(OOO)", self, key,
+                                         value)) == SK_OK
+                   ? 0
+                   : -1;
+    }
+    PyObject *target = sk_array_subscript(self, key);
+    return SK_CONSUME(target, sk_array_store(target, value)) == SK_OK ? 0 : -1;
+}
+
+/* The model takes no part in the work, and only decides the kind of the copy. */
+PyObject *sk_py_copy_like(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    PyObject *model = NULL;
+    PyObject *array = NULL;
+    if (!PyArg_ParseTuple(args, "OO!", &model, sk_py.array_type, &array)) {
+        return NULL;
+    }
+    sk_request request;
+    sk_view *unused = NULL;
+    sk_start_ufunc(&request, sk_ufunc_copy, sk_view_of(array)->dtype, NULL);
+    request.gives_our_array = false;
+    request.objects[0] = array;
+    request.task.names[0] = "the result";
+    sk_status status = sk_call_input(&request.call, model, "x", &unused);
+    status = status == SK_OK ? sk_read_ufunc_inputs(&request) : status;
+    request.call.slots[0].stays_on_host = !request.call.slots[0].operand.device;
+    request.call.slots[1].is_kindless = true;
+    return sk_request_finish(&request, status);
 }

@@ -2,13 +2,33 @@
 
 #include <inttypes.h>
 
-/* NumPy reads bools and arrays as masks and gathers, which are copies. */
+/* NumPy reads bools and arrays as masks and gathers, which are copies. Other libraries' arrays have
+ * __index__ too, and a length. */
 static bool is_integer(PyObject *item)
 {
     if (PyArray_Check(item)) {
         return PyArray_IsZeroDim(item) && PyArray_ISINTEGER((PyArrayObject *)item);
     }
-    return PyIndex_Check(item) && !PyBool_Check(item) && !PyArray_IsScalar(item, Bool);
+    return PyLong_CheckExact(item) ||
+           (PyIndex_Check(item) && !PyBool_Check(item) && !PyArray_IsScalar(item, Bool) &&
+            !PyObject_HasAttrString(item, "__len__"));
+}
+
+static bool is_basic(PyObject *item)
+{
+    return PySlice_Check(item) || item == Py_Ellipsis || item == Py_None || is_integer(item);
+}
+
+bool sk_is_advanced_index(PyObject *key)
+{
+    if (!PyTuple_Check(key)) {
+        return !is_basic(key);
+    }
+    bool is_advanced = false;
+    for (Py_ssize_t i = 0; i < PyTuple_Size(key); ++i) {
+        is_advanced |= !is_basic(PyTuple_GetItem(key, i));
+    }
+    return is_advanced;
 }
 
 static sk_status count_indexed_axes(PyObject *items, int ndim, Py_ssize_t *count)
@@ -22,14 +42,9 @@ static sk_status count_indexed_axes(PyObject *items, int ndim, Py_ssize_t *count
             ++ellipses;
         } else if (item == Py_None) {
             ++result_ndim;
-        } else if (PySlice_Check(item) || is_integer(item)) {
+        } else {
             ++*count;
             result_ndim -= !PySlice_Check(item);
-        } else {
-            return SK_FAIL_WITH(
-                PyExc_IndexError,
-                "a DeviceArray takes integers, slices, ... and None as indices, not %R",
-                Py_TYPE(item));
         }
     }
     if (ellipses > 1) {

@@ -1,5 +1,5 @@
-/* NumPy's dispatch, pickling and printing. They are tables and formats, so they lead to Python
- * modules, which are imported on first use. */
+/* NumPy's dispatch, most methods, pickling and printing. They are tables and formats, so they lead
+ * to Python modules, which are imported on first use. */
 #include "python/array/array.h"
 
 #include "python/convert.h"
@@ -19,57 +19,29 @@ PyObject *sk_array_function(PyObject *Py_UNUSED(self), PyObject *args)
     return dispatch("array_function", args, NULL);
 }
 
-static struct {
-    const char *name;
-    binaryfunc function;
-    PyObject *ufunc;
-} operators[] = {{"add", sk_array_add, NULL},
-                 {"subtract", sk_array_subtract, NULL},
-                 {"multiply", sk_array_multiply, NULL},
-                 {"divide", sk_array_divide, NULL},
-                 {"matmul", sk_array_matmul, NULL}};
-
 /* `host * x` arrives as (x, ufunc, "__call__", host, x), and Python would cost more than the call.
- * NULL for all that is not as plain. */
-static binaryfunc find_operator(PyObject *args)
+ * Gives our function, borrowed, or NULL for all that is not as plain. */
+static PyObject *find_function(PyObject *args)
 {
-    if (PyTuple_Size(args) != 5) {
-        return NULL;
+    PyObject *method = PyTuple_Size(args) > 3 ? PyTuple_GetItem(args, 2) : Py_None;
+    bool is_plain =
+        PyUnicode_Check(method) && PyUnicode_CompareWithASCIIString(method, "__call__") == 0;
+    for (Py_ssize_t i = 3; is_plain && i < PyTuple_Size(args); ++i) {
+        PyObject *input = PyTuple_GetItem(args, i);
+        is_plain = sk_is_array(input) || PyArray_CheckExact(input) || PyArray_IsAnyScalar(input);
     }
-    PyObject *method = PyTuple_GetItem(args, 2);
-    PyObject *a = PyTuple_GetItem(args, 3);
-    PyObject *b = PyTuple_GetItem(args, 4);
-    const bool is_plain = PyUnicode_Check(method) &&
-                          PyUnicode_CompareWithASCIIString(method, "__call__") == 0 &&
-                          (sk_is_array(a) ? sk_is_array(b) || sk_is_numpy_data(b)
-                                          : sk_is_array(b) && sk_is_numpy_data(a));
-    for (int i = 0; is_plain && i < SK_COUNT(operators); ++i) {
-        if (operators[i].ufunc == PyTuple_GetItem(args, 1)) {
-            return operators[i].function;
-        }
-    }
-    return NULL;
-}
-
-/* A subclass's operators have no say in a ufunc, but its protocols have. */
-static PyObject *ufunc_operand(PyObject *object)
-{
-    bool stays = !PyArray_Check(object) || PyArray_CheckExact(object);
-    if (!stays && sk_has_own_protocols(object, &stays) != SK_OK) {
-        return NULL;
-    }
-    return stays ? Py_NewRef(object) : sk_plain_ndarray(object, "an operand");
+    PyObject *functions = is_plain ? sk_import_once("_dispatch", "UFUNCS") : NULL;
+    return functions ? PyDict_GetItem(functions, PyTuple_GetItem(args, 1)) : NULL;
 }
 
 static PyObject *array_ufunc(PyObject *Py_UNUSED(none), PyObject *args, PyObject *kwargs)
 {
-    const binaryfunc function = kwargs && PyDict_Size(kwargs) ? NULL : find_operator(args);
+    PyObject *function = kwargs && PyDict_Size(kwargs) ? NULL : find_function(args);
     if (!function) {
-        return dispatch("array_ufunc", args, kwargs);
+        return PyErr_Occurred() ? NULL : dispatch("array_ufunc", args, kwargs);
     }
-    PyObject *a = ufunc_operand(PyTuple_GetItem(args, 3));
-    PyObject *b = a ? ufunc_operand(PyTuple_GetItem(args, 4)) : NULL;
-    return sk_release_for(a, SK_DERIVE(b, function(a, b)));
+    PyObject *inputs = PyTuple_GetSlice(args, 3, PyTuple_Size(args));
+    return SK_DERIVE(inputs, PyObject_Call(function, inputs, NULL));
 }
 
 /* NumPy looks for __array_ufunc__ on the type, and finds the function. The operators of CuPy, Dask
@@ -82,26 +54,84 @@ static PyObject *get_ufunc_hook(PyObject *Py_UNUSED(self), PyObject *array,
     return array ? Py_NewRef(Py_None) : PyCFunction_New(&hook, NULL);
 }
 
-/* The type is immutable, so the descriptor goes in its dict. */
-bool sk_array_add_ufunc_hook(void)
+/* ---- Methods that are functions of _array/methods.py ---- */
+
+static const char *const method_names[] = {"__array_namespace__",
+                                           "all",
+                                           "any",
+                                           "argmax",
+                                           "argmin",
+                                           "argsort",
+                                           "clip",
+                                           "conjugate",
+                                           "cumprod",
+                                           "cumsum",
+                                           "diagonal",
+                                           "dot",
+                                           "fill",
+                                           "flatten",
+                                           "max",
+                                           "mean",
+                                           "min",
+                                           "nonzero",
+                                           "prod",
+                                           "ravel",
+                                           "repeat",
+                                           "round",
+                                           "sort",
+                                           "squeeze",
+                                           "std",
+                                           "sum",
+                                           "swapaxes",
+                                           "take",
+                                           "to_device",
+                                           "tolist",
+                                           "trace",
+                                           "var"};
+
+typedef struct {
+    PyObject_HEAD
+    const char *name;
+} descriptor;
+
+static PyObject *get_method(PyObject *self, PyObject *array, PyObject *Py_UNUSED(type))
 {
-    static PyType_Slot slots[] = {{Py_tp_descr_get, get_ufunc_hook}, {0}};
-    static PyType_Spec spec = {"skcuda_c._core._UfuncHook", 0, 0, SK_TYPE_FLAGS, slots};
-    for (int i = 0; i < SK_COUNT(operators); ++i) {
-        operators[i].ufunc = PyObject_GetAttrString(sk_py.numpy, operators[i].name);
-        if (!operators[i].ufunc) {
-            return false;
-        }
-    }
+    static PyObject *bind;
+    bind = bind ? bind : sk_import("types", "MethodType");
+    PyObject *function = bind ? sk_import_once("_array.methods", ((descriptor *)self)->name) : NULL;
+    return function && array ? PyObject_CallFunctionObjArgs(bind, function, array, NULL)
+                             : Py_XNewRef(function);
+}
+
+/* The array type is immutable, so the descriptors go in its dict. */
+static bool add_descriptors(const char *kind, descrgetfunc get, const char *const *names, int count)
+{
+    PyType_Spec spec = {kind, sizeof(descriptor), 0,
+                        SK_TYPE_FLAGS | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+                        (PyType_Slot[]){{Py_tp_descr_get, get}, {0}}};
     PyObject *type = PyType_FromSpec(&spec);
-    PyObject *hook = type ? PyObject_CallNoArgs(type) : NULL;
-    PyObject *dict = hook ? PyObject_GenericGetDict((PyObject *)sk_py.array_type, NULL) : NULL;
-    const bool done = dict && PyDict_SetItemString(dict, "__array_ufunc__", hook) == 0;
+    PyObject *dict = type ? PyObject_GenericGetDict((PyObject *)sk_py.array_type, NULL) : NULL;
+    bool done = dict;
+    for (int i = 0; done && i < count; ++i) {
+        descriptor *each = (descriptor *)PyType_GenericAlloc((PyTypeObject *)type, 0);
+        if (each) {
+            each->name = names[i];
+        }
+        done = each && PyDict_SetItemString(dict, names[i], (PyObject *)each) == 0;
+        Py_XDECREF((PyObject *)each);
+    }
     Py_XDECREF(dict);
-    Py_XDECREF(hook);
     Py_XDECREF(type);
     PyType_Modified(sk_py.array_type);
     return done;
+}
+
+bool sk_array_add_descriptors(void)
+{
+    static const char *const hook = "__array_ufunc__";
+    return add_descriptors("skcuda_c._core._UfuncHook", get_ufunc_hook, &hook, 1) &&
+           add_descriptors("skcuda_c._core._Method", get_method, method_names,
+                           SK_COUNT(method_names));
 }
 
 /* ---- pickle ---- */

@@ -1,10 +1,12 @@
 /* Arrays onto the device and off it: asarray and asnumpy. */
-#include "python/array/elementwise.h"
+#include "python/call/call.h"
 
 #include "device/transfer.h"
+#include "ops/array/elementwise.h"
 #include "python/call/capture.h"
 #include "python/convert.h"
 #include "python/cpu/cpu.h"
+#include "python/runtime/runtime.h"
 
 /* Between host elements and a plain run of bytes on the device, which needs no staging. */
 typedef struct {
@@ -80,37 +82,66 @@ static sk_status upload_input(sk_call *call, sk_dtype dtype)
     return SK_OK;
 }
 
-/* Sets `wrapped` if no copy is needed; else the copy is the call's result. */
-static sk_status convert(sk_call *call, PyObject *object, PyObject *wanted, PyObject **wrapped)
+static sk_status refuse_copy(const char *reason)
 {
-    sk_dtype dtype = SK_DTYPE_COUNT;
-    SK_TRY(sk_to_dtype(wanted, "the result", &dtype));
+    return SK_FAIL(SK_BAD_VALUE, "copy=False, but %s", reason);
+}
+
+/* What asarray has been asked, and has found. */
+typedef struct {
+    sk_dtype dtype;
+    bool must_copy, may_copy;
+    PyObject *wrapped; /* a view of an array that is on a device already */
+    bool is_elsewhere; /* than on the device that was asked for */
+} conversion;
+
+/* Host data becomes the call's result. */
+static sk_status wrap_or_upload(sk_call *call, PyObject *object, sk_asarray_options options,
+                                conversion *c)
+{
+    const bool has_copy = options.copy && options.copy != Py_None;
+    const bool has_device = options.device && options.device != Py_None;
+    sk_device *device = NULL;
+    SK_TRY(sk_to_dtype(options.dtype, "the result", &c->dtype));
+    SK_TRY(has_copy ? sk_take_truth(Py_NewRef(options.copy), &c->must_copy) : SK_OK);
+    SK_TRY(has_device ? sk_to_device(options.device, &device) : SK_OK);
+    c->may_copy = !has_copy || c->must_copy;
+
     sk_operand *operand = &sk_call_add(call, "x", true, false)->operand;
-    operand->host_dtype = dtype == SK_DTYPE_COUNT ? NULL : &dtype;
+    operand->host_dtype = c->dtype == SK_DTYPE_COUNT ? NULL : &c->dtype;
     SK_TRY(sk_operand_import(operand, object, call->stream_argument));
-    dtype = dtype == SK_DTYPE_COUNT ? operand->view.dtype : dtype;
+    c->dtype = c->dtype == SK_DTYPE_COUNT ? operand->view.dtype : c->dtype;
     if (!operand->device && operand->kind != SK_OURS) {
-        return upload_input(call, dtype);
+        call->device = device;
+        return c->may_copy ? upload_input(call, c->dtype) : refuse_copy("x is on the host");
     }
-    if (dtype != operand->view.dtype) {
-        return sk_copy_call(call, &operand->view, dtype);
-    }
+    c->is_elsewhere = has_device && device != operand->device;
+    c->must_copy |= c->is_elsewhere || c->dtype != operand->view.dtype;
+    SK_TRY(c->must_copy && !c->may_copy ? refuse_copy("x has another dtype or device") : SK_OK);
+    call->stream_argument = c->is_elsewhere ? NULL : call->stream_argument;
     SK_TRY(sk_call_place(call));
     SK_TRY(sk_operand_keep(operand, call->stream_argument ? call->stream : NULL));
-    *wrapped = Py_NewRef(operand->owner);
+    c->wrapped = Py_NewRef(operand->owner);
     return SK_OK;
 }
 
-PyObject *sk_asarray(PyObject *object, PyObject *dtype, PyObject *stream)
+/* From one GPU to another, the values go through the host. */
+PyObject *sk_asarray(PyObject *object, sk_asarray_options options)
 {
     sk_call call;
-    PyObject *wrapped = NULL;
-    sk_call_start(&call, stream == Py_None ? NULL : stream);
-    PyObject *copy = sk_call_finish(&call, convert(&call, object, dtype, &wrapped));
-    if (wrapped) {
-        Py_XDECREF(copy);
+    conversion c = {.dtype = SK_DTYPE_COUNT};
+    sk_call_start(&call, options.stream == Py_None ? NULL : options.stream);
+    PyObject *uploaded = sk_call_finish(&call, wrap_or_upload(&call, object, options, &c));
+    if (!c.wrapped) {
+        return uploaded;
     }
-    return wrapped ? wrapped : copy;
+    Py_XDECREF(uploaded);
+    if (c.is_elsewhere) {
+        PyObject *host = SK_DERIVE(c.wrapped, sk_asnumpy(c.wrapped, NULL));
+        return SK_DERIVE(host, sk_asarray(host, options));
+    }
+    return c.must_copy ? SK_DERIVE(c.wrapped, sk_array_convert(c.wrapped, c.dtype, options.stream))
+                       : c.wrapped;
 }
 
 static sk_status download_input(sk_call *call, PyObject *object)

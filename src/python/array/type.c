@@ -1,6 +1,7 @@
 /* DeviceArray's attributes, its conversions to Python values, and its tables. */
 #include "python/interop/operand.h"
 
+#include "python/array/operators.h"
 #include "python/convert.h"
 #include "python/functions/functions.h"
 #include "python/runtime/runtime.h"
@@ -101,6 +102,15 @@ static PyObject *array_to_int(PyObject *self)
     return to_number(self, &PyLong_Type);
 }
 
+static PyObject *array_to_index(PyObject *self)
+{
+    const sk_dtype dtype = sk_view_of(self)->dtype;
+    return dtype == SK_BOOL || sk_is_inexact(dtype)
+               ? PyErr_Format(PyExc_TypeError, "an array of %s is not an integer",
+                              sk_dtypes[dtype].name)
+               : array_to_int(self);
+}
+
 static PyObject *array_to_float(PyObject *self)
 {
     return to_number(self, &PyFloat_Type);
@@ -135,16 +145,6 @@ static PyObject *refuse_numpy(PyObject *Py_UNUSED(self), PyObject *Py_UNUSED(arg
     return sk_call_python("skcuda_c._dispatch", "refuse_download", "()");
 }
 
-/* Python's default would compare identities, and quietly answer False. */
-static PyObject *refuse_comparison(PyObject *Py_UNUSED(self), PyObject *other,
-                                   int Py_UNUSED(operation))
-{
-    if (!sk_is_array_like(other)) {
-        return sk_decline();
-    }
-    return PyErr_Format(PyExc_TypeError, "a DeviceArray has no comparisons; compare its get()");
-}
-
 static PyGetSetDef attributes[] = {
     {"shape", get_shape, NULL, NULL, NULL},
     {"strides", get_strides, NULL, NULL, NULL},
@@ -158,6 +158,8 @@ static PyGetSetDef attributes[] = {
     {"T", sk_array_get_T, NULL, NULL, NULL},
     {"mT", sk_array_get_mT, NULL, NULL, NULL},
     {"mH", sk_array_get_mH, NULL, NULL, NULL},
+    {"real", sk_array_get_part, sk_array_set_part, NULL, NULL},
+    {"imag", sk_array_get_part, sk_array_set_part, NULL, "imaginary"},
     {"__cuda_array_interface__", sk_array_get_interface, NULL, NULL, NULL},
     {0},
 };
@@ -168,7 +170,7 @@ static PyMethodDef methods[] = {
     {"copy", sk_array_copy, METH_NOARGS, NULL},
     {"conj", sk_array_conj, METH_NOARGS, NULL},
     SK_KEYWORD_METHOD("astype", sk_array_astype),
-    SK_KEYWORD_METHOD("sum", sk_array_sum),
+    {"_diagonals", sk_array_diagonals, METH_O, NULL},
     {"transpose", sk_array_transpose, METH_VARARGS, NULL},
     {"reshape", sk_array_reshape, METH_VARARGS, NULL},
     {"__copy__", sk_array_copy, METH_NOARGS, NULL},
@@ -192,11 +194,15 @@ static PyMemberDef members[] = {
     {0},
 };
 
+#define BINARY_SLOTS(slot, ufunc, method)                                                          \
+    {Py_nb_##slot, sk_array_##slot}, {Py_nb_inplace_##slot, sk_array_inplace_##slot},
+#define UNARY_SLOT(slot, ufunc) {Py_nb_##slot, sk_array_##slot},
+
 static PyType_Slot slots[] = {
     {Py_tp_dealloc, sk_array_dealloc},
     {Py_tp_traverse, sk_array_traverse},
     {Py_tp_repr, sk_array_repr},
-    {Py_tp_richcompare, refuse_comparison},
+    {Py_tp_richcompare, sk_array_compare},
     {Py_tp_iter, array_iterate},
     {Py_tp_getset, attributes},
     {Py_tp_methods, methods},
@@ -206,22 +212,16 @@ static PyType_Slot slots[] = {
     {Py_mp_ass_subscript, sk_array_assign},
     {Py_sq_length, array_length},
     {Py_sq_item, array_item},
-    {Py_nb_add, sk_array_add},
-    {Py_nb_subtract, sk_array_subtract},
-    {Py_nb_multiply, sk_array_multiply},
-    {Py_nb_true_divide, sk_array_divide},
+    {Py_nb_power, sk_array_power},
+    {Py_nb_inplace_power, sk_array_inplace_power},
     {Py_nb_matrix_multiply, sk_array_matmul},
-    {Py_nb_inplace_add, sk_array_add_in_place},
-    {Py_nb_inplace_subtract, sk_array_subtract_in_place},
-    {Py_nb_inplace_multiply, sk_array_multiply_in_place},
-    {Py_nb_inplace_true_divide, sk_array_divide_in_place},
     {Py_nb_inplace_matrix_multiply, sk_array_matmul_in_place},
-    {Py_nb_negative, sk_array_negative},
     {Py_nb_positive, array_positive},
     {Py_nb_bool, array_to_bool},
     {Py_nb_int, array_to_int},
     {Py_nb_float, array_to_float},
-    {0},
+    {Py_nb_index, array_to_index},
+    SK_BINARY_OPERATORS(BINARY_SLOTS) SK_UNARY_OPERATORS(UNARY_SLOT){0},
 };
 
 PyType_Spec sk_array_spec = {"skcuda_c.DeviceArray", sizeof(sk_array), 0,

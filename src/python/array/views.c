@@ -9,6 +9,9 @@ static PyObject *view_or_raise(sk_status status, PyObject *array, const sk_view 
 
 PyObject *sk_array_subscript(PyObject *self, PyObject *key)
 {
+    if (sk_is_advanced_index(key)) {
+        return sk_call_python("skcuda_c._array.indexing", "select", "(OO)", self, key);
+    }
     sk_view view = *sk_view_of(self);
     return view_or_raise(sk_index(&view, key), self, &view);
 }
@@ -40,6 +43,50 @@ PyObject *sk_array_get_mT(PyObject *self, void *Py_UNUSED(closure))
 PyObject *sk_array_get_mH(PyObject *self, void *Py_UNUSED(closure))
 {
     return transpose_matrices(self, true);
+}
+
+PyObject *sk_array_get_part(PyObject *self, void *is_imaginary)
+{
+    sk_view view = *sk_view_of(self);
+    if (is_imaginary && !sk_is_complex(view.dtype)) {
+        return sk_call_python("skcuda_c._array.methods", "no_imaginary_part", "(O)", self);
+    }
+    view.dtype = sk_real_dtype(view.dtype);
+    view.address += is_imaginary && view.address ? sk_itemsize(&view) : 0;
+    view.negated ^= is_imaginary && view.conjugated;
+    view.conjugated = false;
+    return sk_array_view(self, &view);
+}
+
+int sk_array_set_part(PyObject *self, PyObject *value, void *is_imaginary)
+{
+    PyObject *part = sk_array_get_part(self, is_imaginary);
+    const int result = part ? sk_array_assign(part, Py_Ellipsis, value) : -1;
+    Py_XDECREF(part);
+    return result;
+}
+
+/* Of the matrices in the last two axes. */
+PyObject *sk_array_diagonals(PyObject *self, PyObject *argument)
+{
+    sk_view view = *sk_view_of(self);
+    int64_t offset = 0;
+    sk_status status = sk_to_integer(argument, "offset", &offset);
+    if (status == SK_OK && view.shape.ndim < 2) {
+        status = SK_FAIL(SK_BAD_VALUE, "an array of shape %s has no diagonal",
+                         sk_shape_format(&view.shape).text);
+    }
+    if (status == SK_OK) {
+        const int64_t row = offset < 0 ? -sk_max(offset, -sk_rows(&view)) : 0;
+        const int64_t column = offset > 0 ? sk_min(offset, sk_columns(&view)) : 0;
+        const int64_t length = sk_min(sk_rows(&view) - row, sk_columns(&view) - column);
+        if (length > 0 && view.address) {
+            view.address += row * sk_row_stride(&view) + column * sk_column_stride(&view);
+        }
+        view.strides[view.shape.ndim - 2] += sk_column_stride(&view);
+        view.shape.extents[--view.shape.ndim - 1] = length;
+    }
+    return view_or_raise(status, self, &view);
 }
 
 /* f(1, 2) and f((1, 2)) mean the same. */
@@ -140,7 +187,7 @@ PyObject *sk_py_broadcast_to(PyObject *Py_UNUSED(module), PyObject *args, PyObje
     if (!PyArg_ParseTupleAndKeywords(args, kwargs, "OO:broadcast_to", keywords, &object, &shape)) {
         return NULL;
     }
-    PyObject *array = sk_asarray(object, NULL, NULL);
+    PyObject *array = sk_asarray(object, (sk_asarray_options){0});
     if (!array) {
         return NULL;
     }

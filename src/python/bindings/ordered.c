@@ -188,12 +188,6 @@ static sk_status run_with_lists(sk_stream *stream, const ordered_call *ordered)
     return status;
 }
 
-static sk_status count_from_zero(sk_stream *stream, const sk_view *index)
-{
-    const sk_view one = {.dtype = index->dtype};
-    return sk_elementwise_run(stream, &(sk_elementwise){SK_SUBTRACT, index, &one, index, {1}});
-}
-
 static sk_status on_gpu(sk_stream *stream, const void *work)
 {
     const ordered_call *ordered = work;
@@ -210,7 +204,8 @@ static sk_status on_gpu(sk_stream *stream, const void *work)
     for (sk_parameter_set left = call->result ? 0 : ordered->on_device; left; left &= left - 1) {
         const int i = __builtin_ctz(left);
         if (sk_parameter_at(call, i)->is_index) {
-            SK_TRY(count_from_zero(stream, &ordered->results[i]->operand.view));
+            SK_TRY(sk_combine(stream, sk_ufunc_subtract, &ordered->results[i]->operand.view, NULL,
+                              1, &ordered->results[i]->operand.view));
         }
     }
     return SK_OK;

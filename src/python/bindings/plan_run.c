@@ -14,8 +14,7 @@
 typedef struct {
     sk_view input, out; /* the plan's sides, at the arrays' addresses */
     sk_fft transform;
-    sk_view divisor;
-    sk_elementwise scaling; /* without an `out` if there is none */
+    double divisor; /* 0 if there is none */
     bool uses_handle;
     cufftHandle handle;
     cufftResult *result;
@@ -97,13 +96,7 @@ static sk_status check_direction(const sk_fft *transform)
 /* As scikit-cuda documented, by the elements of the signal's array, even if it has spare ones. */
 static void describe_scaling(job *work, const sk_view *signal)
 {
-    const double wide = (double)sk_shape_size(&signal->shape) / (double)work->out.shape.extents[0];
-    const float narrow = (float)wide;
-    work->divisor.dtype = sk_real_dtype(work->out.dtype);
-    work->scaling = (sk_elementwise){SK_DIVIDE, &work->out, &work->divisor, &work->out, {0}};
-    memcpy(work->scaling.constant,
-           work->divisor.dtype == SK_FLOAT32 ? (const void *)&narrow : &wide,
-           sk_itemsize(&work->divisor));
+    work->divisor = (double)sk_shape_size(&signal->shape) / (double)work->out.shape.extents[0];
 }
 
 /* cuFFT needs the two sides apart, or in the very same places. */
@@ -137,7 +130,9 @@ static sk_status on_gpu(sk_stream *stream, const void *untyped)
     } else {
         SK_TRY(sk_fft_run(stream, &work->transform));
     }
-    return work->scaling.out && !*work->result ? sk_elementwise_run(stream, &work->scaling) : SK_OK;
+    return work->divisor != 0 && !*work->result
+               ? sk_combine(stream, sk_ufunc_divide, &work->out, NULL, work->divisor, &work->out)
+               : SK_OK;
 }
 
 static sk_status on_cpu(const void *untyped)
@@ -145,10 +140,9 @@ static sk_status on_cpu(const void *untyped)
     const job *work = untyped;
     SK_TRY(sk_cpu_apply(&sk_fft_op, &work->transform,
                         (const sk_view *[]){work->transform.input, work->transform.out}));
-    const sk_elementwise *s = &work->scaling;
-    const sk_arithmetic options = {s->operation, .constant = {s->constant[0], s->constant[1]}};
-    return s->out ? sk_cpu_apply(&sk_elementwise_op, &options, (sk_operands){s->a, s->b, s->out})
-                  : SK_OK;
+    const sk_elementwise scaling = sk_in_dtype(sk_ufunc_divide, work->out.dtype, work->divisor);
+    const sk_view *const operands[] = {&work->out, NULL, NULL, &work->out};
+    return work->divisor != 0 ? sk_cpu_apply(&sk_elementwise_op, &scaling, operands) : SK_OK;
 }
 
 static sk_status gather(const sk_plan *plan, sk_call *call, PyObject *x, PyObject *y, job *work)

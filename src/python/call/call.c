@@ -141,7 +141,7 @@ static const sk_operand *deciding_operand(const sk_call *call)
 
 sk_kind sk_call_kind(const sk_call *call)
 {
-    return deciding_operand(call)->kind;
+    return call->count > 0 ? deciding_operand(call)->kind : SK_NUMPY;
 }
 
 static bool is_peer(sk_kind kind)
@@ -248,8 +248,9 @@ PyObject *sk_call_deliver(const sk_call *call, const sk_slot *slot)
     if (slot->is_given && sk_operand_note_write(&slot->operand) != SK_OK) {
         return NULL;
     }
-    return is_peer(call->result_kind) ? sk_peer_convert(call->result_kind, object)
-                                      : Py_NewRef(object);
+    return is_peer(call->result_kind) && !slot->is_given
+               ? sk_peer_convert(call->result_kind, object)
+               : Py_NewRef(object);
 }
 
 void sk_call_release(sk_call *call)

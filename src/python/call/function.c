@@ -3,6 +3,7 @@
 
 #include "python/call/signature.h"
 #include "python/convert.h"
+#include "python/runtime/runtime.h"
 #include "python/streaming/batched.h"
 
 enum { MOST_PARAMETERS = 12, MOST_TEXT = 160, ABSENT = MOST_PARAMETERS };
@@ -15,9 +16,10 @@ typedef struct {
     sk_signature signature;
     char text[MOST_TEXT]; /* the names point into it */
     const char *names[MOST_PARAMETERS];
-    const sk_field *options[MOST_PARAMETERS];                  /* that each sets, or NULL */
-    int options_end;                                           /* none is set from there on */
-    int operands[SK_NAMED_OPERANDS], stream, status, progress; /* places among the parameters */
+    const sk_field *options[MOST_PARAMETERS]; /* that each sets, or NULL */
+    int options_end;                          /* none is set from there on */
+    int operands[SK_NAMED_OPERANDS], device, stream, status,
+        progress; /* places among the parameters */
 } definition;
 
 static PyModuleDef holder = {PyModuleDef_HEAD_INIT, .m_name = "skcuda_c._core",
@@ -58,6 +60,8 @@ static sk_status read_arguments(const definition *d, PyObject *const *given, sk_
     if (d->progress != ABSENT) {
         sk_call_allow_chunks(&request->call, task->name, given[d->progress]);
     }
+    SK_TRY(sk_is_given(given[d->device]) ? sk_to_device(given[d->device], &request->call.device)
+                                         : SK_OK);
     if (given[d->status]) {
         SK_TRY(sk_take_truth(Py_NewRef(given[d->status]), &request->wants_status));
     }
@@ -90,13 +94,20 @@ static PyObject *call(PyObject *self, PyObject *const *args, Py_ssize_t nargs, P
     return serve(PyModule_GetState(self), args, nargs, keywords, sk_request_finish);
 }
 
+/* NULL for any other object than a function that is made here. */
+static const definition *definition_of(PyObject *object)
+{
+    PyObject *self = PyCFunction_Check(object) ? PyCFunction_GetSelf(object) : NULL;
+    return self && PyModule_Check(self) && PyModule_GetDef(self) == &holder
+               ? PyModule_GetState(self)
+               : NULL;
+}
+
 /* Takes a function, and then its arguments. Gives None if that has no explanation. */
 static PyObject *explain(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs,
                          PyObject *keywords)
 {
-    PyObject *self = nargs > 0 && PyCFunction_Check(args[0]) ? PyCFunction_GetSelf(args[0]) : NULL;
-    const bool is_ours = self && PyModule_Check(self) && PyModule_GetDef(self) == &holder;
-    const definition *d = is_ours ? PyModule_GetState(self) : NULL;
+    const definition *d = nargs > 0 ? definition_of(args[0]) : NULL;
     return d && d->function.op->explain
                ? serve(d, args + 1, nargs - 1, keywords, sk_request_explain)
                : Py_NewRef(Py_None);
@@ -161,6 +172,7 @@ static bool define(definition *d, sk_function function)
             d->options_end = (int)sk_max(d->options_end, place + 1);
         }
     }
+    d->device = place_of(d, "device");
     d->stream = place_of(d, "stream");
     d->status = place_of(d, "status");
     d->progress = place_of(d, "progress");
@@ -182,20 +194,25 @@ static bool add_function(PyObject *module, sk_function function)
 
 bool sk_add_functions(PyObject *module, const sk_function *functions)
 {
-    while (functions->op && add_function(module, *functions)) {
+    while (functions->op &&
+           ((functions->name && !functions->name[0]) || add_function(module, *functions))) {
         ++functions;
     }
     return !functions->op;
 }
 
-/* The names of the operations that a public module is to export. */
-static PyObject *list_operations(PyObject *Py_UNUSED(module), PyObject *home)
+/* The names of the functions that a public module is to export. */
+static PyObject *list_operations(PyObject *module, PyObject *home)
 {
     PyObject *names = PyList_New(0);
-    for (const sk_op *const *op = sk_ops; names && *op; ++op) {
-        if ((*op)->module && PyUnicode_Check(home) &&
-            PyUnicode_CompareWithASCIIString(home, (*op)->module) == 0 &&
-            sk_discard(PyObject_CallMethod(names, "append", "s", (*op)->name)) != SK_OK) {
+    PyObject *name = NULL;
+    PyObject *value = NULL;
+    for (Py_ssize_t place = 0;
+         names && PyDict_Next(PyModule_GetDict(module), &place, &name, &value);) {
+        const definition *d = definition_of(value);
+        if (d && d->function.name[0] != '_' && d->function.op->module && PyUnicode_Check(home) &&
+            PyUnicode_CompareWithASCIIString(home, d->function.op->module) == 0 &&
+            PyList_Append(names, name) < 0) {
             Py_CLEAR(names);
         }
     }

@@ -9,7 +9,8 @@ typedef struct {
     sk_task task;
     PyObject *objects[SK_NAMED_OPERANDS]; /* the operands yet to be imported; borrowed, or NULL */
     PyObject *held;                       /* NULL, or a reference that is released with the call */
-    const char *result_type;              /* as in sk_op */
+    const char *result_type;              /* these two are as in sk_op */
+    bool gives_our_array;
     bool is_imported, wants_status;
     bool reads_out; /* the old values of the caller's output matter */
 
@@ -36,7 +37,7 @@ typedef struct {
 
 /* ---- function.c ---- */
 
-/* Adds a table, which ends with a row of zeros, to the module. */
+/* Adds a table, which ends with a row of zeros, to the module. An empty name is passed over. */
 bool sk_add_functions(PyObject *module, const sk_function *functions);
 
 /* Adds the operations that have parameters of their own, and _explain. */
@@ -73,14 +74,15 @@ sk_status sk_options_export(const sk_task *task, PyObject *dict);
 
 /* ---- result_order.c: a result with its axes in another order than C's ---- */
 
-/* Puts a dense layout in C order, unless the result of this call of one input may have any. */
-void sk_ordered_layout(const sk_call *call, sk_view *layout);
+/* Puts a dense layout in C order, unless a result of this call and kind may have any. */
+void sk_ordered_layout(const sk_call *call, sk_kind kind, sk_view *layout);
 
 /* Makes it in the order of its memory, and gives the transposition that the caller must get. */
-sk_status sk_ordered_result(sk_call *call, sk_view *layout, sk_shape *axes, sk_view **view);
+sk_status sk_ordered_result(sk_call *call, sk_kind kind, sk_view *layout, sk_shape *axes,
+                            sk_view **view);
 
 /* Takes over the result. */
-PyObject *sk_ordered_deliver(const sk_call *call, PyObject *result, const sk_shape *axes);
+PyObject *sk_ordered_deliver(sk_kind kind, PyObject *result, const sk_shape *axes);
 
 static inline bool sk_is_given(PyObject *argument)
 {

@@ -1,5 +1,6 @@
 #include "python/call/function.h"
 
+#include "ops/checks.h"
 #include "python/call/capture.h"
 #include "python/streaming/batched.h"
 
@@ -11,6 +12,7 @@ void sk_request_start(sk_request *request, const sk_op *op, const void *defaults
     sk_task_start(&request->task, op, request->options);
     memset(request->objects, 0, offsetof(sk_request, layouts) - offsetof(sk_request, objects));
     request->result_axes.ndim = 0;
+    request->gives_our_array = op->gives_our_array;
     defaults = defaults ? defaults : op->defaults;
     if (defaults) {
         memcpy(request->options, defaults, op->option_bytes);
@@ -37,6 +39,18 @@ sk_status sk_request_import(sk_request *request)
     return SK_OK;
 }
 
+static sk_status check_out_as_new(sk_task *task, const sk_view *result)
+{
+    const sk_view *out = task->operands[task->inputs];
+    task->result = result->dtype;
+    if (!sk_shape_equal(&out->shape, &result->shape)) {
+        return SK_FAIL(SK_BAD_VALUE, "%s: out has shape %s, but the result has shape %s",
+                       task->name, sk_shape_format(&out->shape).text,
+                       sk_shape_format(&result->shape).text);
+    }
+    return sk_check_out(result->dtype, out, "out");
+}
+
 /* All that comes before anything is allocated or written. */
 static inline sk_status check(sk_request *request)
 {
@@ -46,6 +60,8 @@ static inline sk_status check(sk_request *request)
         request->layouts[i].shape.ndim = OMITTED;
     }
     SK_TRY((task->op->check ? task->op->check : sk_check_signature)(task, request->layouts));
+    SK_TRY(task->has_out && task->op->takes_out_as_new ? check_out_as_new(task, request->layouts)
+                                                       : SK_OK);
     return sk_call_place(&request->call);
 }
 
@@ -74,14 +90,18 @@ static void release(sk_request *request)
 
 /* ---- Results ---- */
 
+static inline sk_kind kind_of_results(const sk_request *request)
+{
+    return request->gives_our_array ? SK_OURS : sk_call_kind(&request->call);
+}
+
 static inline sk_status make_result(sk_request *request, sk_view *layout, sk_view **view)
 {
     sk_call *call = &request->call;
+    const sk_kind kind = kind_of_results(request);
     return request->task.op->orders_result
-               ? sk_ordered_result(call, layout, &request->result_axes, view)
-               : sk_call_result(call,
-                                request->task.op->gives_our_array ? SK_OURS : sk_call_kind(call),
-                                layout, view);
+               ? sk_ordered_result(call, kind, layout, &request->result_axes, view)
+               : sk_call_result(call, kind, layout, view);
 }
 
 static sk_status compute(sk_request *request)
@@ -105,7 +125,7 @@ static PyObject *deliver(const sk_request *request, const sk_slot *slot)
 {
     PyObject *result = sk_call_deliver(&request->call, slot);
     if (request->result_axes.ndim > 0 && result) {
-        return sk_ordered_deliver(&request->call, result, &request->result_axes);
+        return sk_ordered_deliver(kind_of_results(request), result, &request->result_axes);
     }
     return slot->is_given || request->task.op->keeps_0d ? result : sk_scalar_if_0d(result);
 }
@@ -157,7 +177,7 @@ PyObject *sk_request_finish(sk_request *request, sk_status status)
 static sk_status pretend_result(sk_request *request, sk_view *layout, sk_view **view)
 {
     if (request->task.op->orders_result) {
-        sk_ordered_layout(&request->call, layout);
+        sk_ordered_layout(&request->call, kind_of_results(request), layout);
     }
     *view = sk_pretend_result(&request->call, layout);
     return SK_OK;

@@ -4,19 +4,18 @@
 
 /* JAX's arrays have no strides, PyCUDA does little with them, and on the host they save nothing
  * beside the transfer. */
-void sk_ordered_layout(const sk_call *call, sk_view *layout)
+void sk_ordered_layout(const sk_call *call, sk_kind kind, sk_view *layout)
 {
-    const sk_kind kind = sk_call_kind(call);
     const bool is_strided_peer = kind == SK_CUPY || kind == SK_TORCH;
     if (kind != SK_OURS && !(is_strided_peer && call->slots[0].operand.device)) {
         sk_view_init(layout, layout->dtype, &layout->shape);
     }
 }
 
-sk_status sk_ordered_result(sk_call *call, sk_view *layout, sk_shape *axes, sk_view **view)
+sk_status sk_ordered_result(sk_call *call, sk_kind kind, sk_view *layout, sk_shape *axes,
+                            sk_view **view)
 {
-    const sk_kind kind = sk_call_kind(call);
-    sk_ordered_layout(call, layout);
+    sk_ordered_layout(call, kind, layout);
     if (sk_view_is_contiguous(layout)) {
         SK_TRY(sk_view_init(layout, layout->dtype, &layout->shape)); /* for axes of one entry */
         return sk_call_result(call, kind, layout, view);
@@ -39,10 +38,10 @@ sk_status sk_ordered_result(sk_call *call, sk_view *layout, sk_shape *axes, sk_v
     return SK_OK;
 }
 
-PyObject *sk_ordered_deliver(const sk_call *call, PyObject *result, const sk_shape *axes)
+PyObject *sk_ordered_deliver(sk_kind kind, PyObject *result, const sk_shape *axes)
 {
     PyObject *transposed =
-        PyObject_CallMethod(result, sk_call_kind(call) == SK_TORCH ? "permute" : "transpose", "(N)",
+        PyObject_CallMethod(result, kind == SK_TORCH ? "permute" : "transpose", "(N)",
                             sk_integers_to_tuple(axes->extents, axes->ndim));
     Py_DECREF(result);
     return transposed;

@@ -16,7 +16,13 @@ static PyObject *load_operands(const sk_task *task)
 {
     PyObject *arrays = PyTuple_New(task->count);
     for (int i = 0; arrays && i < task->count; ++i) {
-        PyObject *array = task->operands[i] ? sk_cpu_load(task->operands[i]) : Py_NewRef(Py_None);
+        PyObject *array = NULL;
+        if (i == task->inputs && sk_task_needs_copy(task)) {
+            sk_new_ndarray(&(sk_view){.dtype = task->result, .shape = task->operands[i]->shape},
+                           &array);
+        } else {
+            array = task->operands[i] ? sk_cpu_load(task->operands[i]) : Py_NewRef(Py_None);
+        }
         if (!array || PyTuple_SetItem(arrays, i, array) < 0) {
             Py_CLEAR(arrays);
         }
@@ -39,7 +45,8 @@ static void report(const sk_task *part, PyArrayObject *statuses, int64_t first)
     }
 }
 
-/* The form writes a conjugated or negated output in a copy, which is then stored. */
+/* The form writes a conjugated or negated output in a copy, which is then stored; and likewise
+ * an `out` that is unlike a new one. */
 static sk_status run_part(const sk_task *part, PyObject *options, int64_t first)
 {
     PyObject *form = sk_import_once("_cpu", part->op->cpu_form);
@@ -48,7 +55,8 @@ static sk_status run_part(const sk_task *part, PyObject *options, int64_t first)
     const bool has_last_step = answer && PyCallable_Check(answer);
     sk_status status = has_last_step ? sk_discard(PyObject_CallNoArgs(answer)) : sk_made(answer);
     for (int i = part->inputs; status == SK_OK && i < part->count; ++i) {
-        if (part->operands[i] && sk_view_is_flagged(part->operands[i])) {
+        if (part->operands[i] &&
+            (sk_view_is_flagged(part->operands[i]) || sk_task_needs_copy(part))) {
             status = sk_cpu_store(part->operands[i], Py_NewRef(PyTuple_GetItem(arrays, i)));
         }
     }

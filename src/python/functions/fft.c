@@ -121,10 +121,10 @@ const sk_function sk_fft_functions[] = {
     {"fftshift", &sk_fft_shift_op, "x, axes?, *, stream", .read = read_shift},
     {"ifftshift", &sk_fft_shift_op, "x, axes?, *, stream", read_shift,
      .defaults = &(const sk_fft_shift){.back = true}},
-    {"fftfreq", &sk_fft_frequencies_op, "n, d?, *, stream",
-     .defaults = &(const sk_fft_frequencies){.d = 1}},
-    {"rfftfreq", &sk_fft_frequencies_op, "n, d?, *, stream",
-     .defaults = &(const sk_fft_frequencies){.d = 1, .is_half = true}},
+    {"fftfreq", &sk_fft_frequencies_op, "n, d?, *, dtype, device, stream",
+     .defaults = &(const sk_fft_frequencies){.d = 1, .dtype = SK_FLOAT64}},
+    {"rfftfreq", &sk_fft_frequencies_op, "n, d?, *, dtype, device, stream",
+     .defaults = &(const sk_fft_frequencies){.d = 1, .dtype = SK_FLOAT64, .is_half = true}},
     {0},
 };
 /* clang-format on */

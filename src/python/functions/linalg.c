@@ -138,7 +138,7 @@ static sk_status read_solve_triangular(sk_request *request, PyObject *const *giv
     return read_lower(given[3], request);
 }
 
-#define NO_EFFECT "overwrite_b?, check_finite?, *, " SK_KEYWORDS
+#define NO_EFFECT "overwrite_b?, check_finite?, *, out, " SK_KEYWORDS
 
 const sk_function sk_linalg_functions[] = {
     {.op = &sk_qr_op, "a, mode?, *, " SK_KEYWORDS, read_qr},

@@ -138,7 +138,7 @@ static sk_status queue_work(sk_pipeline *p, sk_chunk *chunk)
     part.stack = sk_task_stack(&part);
     part.report = (sk_report){.status = part.status ? (int *)part.status->address : NULL};
     SK_TRY(part.failures ? sk_failure_flag_start(p->stream, &part.report, &chunk->flag) : SK_OK);
-    SK_TRY(part.op->run(p->stream, &part));
+    SK_TRY(sk_task_queue(p->stream, &part));
     for (const sk_lane *lane = p->stack->lanes; lane < end_of_lanes(p); ++lane) {
         if (!lane->is_on_host && lane->buffers[0]) {
             const sk_view place = view_of(p, lane, chunk);

@@ -26,6 +26,22 @@ STANDIN_UNARY(log1p)
 STANDIN_UNARY(exp)
 STANDIN_UNARY(sin)
 STANDIN_UNARY(cos)
+STANDIN_UNARY(tan)
+STANDIN_UNARY(asin)
+STANDIN_UNARY(acos)
+STANDIN_UNARY(atan)
+STANDIN_UNARY(sinh)
+STANDIN_UNARY(cosh)
+STANDIN_UNARY(tanh)
+STANDIN_UNARY(asinh)
+STANDIN_UNARY(acosh)
+STANDIN_UNARY(atanh)
+STANDIN_UNARY(expm1)
+STANDIN_UNARY(log10)
+STANDIN_UNARY(ceil)
+STANDIN_UNARY(floor)
+STANDIN_UNARY(trunc)
+STANDIN_BINARY(nextafter)
 STANDIN_BINARY(atan2)
 STANDIN_BINARY(fmax)
 STANDIN_BINARY(fmin)
@@ -41,6 +57,17 @@ STANDIN_MATH(frexp, (double x, int *power), (float x, int *power), (x, power))
     inline Real rsqrt(Real x)                                                                      \
     {                                                                                              \
         return 1 / sqrt(x);                                                                        \
+    }                                                                                              \
+    inline void sincos(Real x, Real *sine, Real *cosine)                                           \
+    {                                                                                              \
+        *sine = sin(x);                                                                            \
+        *cosine = cos(x);                                                                          \
+    }                                                                                              \
+    inline Real atomicAdd(Real *address, Real value)                                               \
+    {                                                                                              \
+        const Real old = *address;                                                                 \
+        *address += value;                                                                         \
+        return old;                                                                                \
     }                                                                                              \
     inline bool isnan(Real x)                                                                      \
     {                                                                                              \
@@ -63,11 +90,14 @@ inline float rsqrtf(float x)
     return rsqrt(x);
 }
 
-// Unlike CUDA's, this is accurate only for |x| <= 1/4.
-inline void sincospi(double x, double *sine, double *cosine)
+inline double __dmul_rn(double x, double y)
 {
-    *sine = sin(x * 3.141592653589793);
-    *cosine = cos(x * 3.141592653589793);
+    return x * y;
+}
+
+inline unsigned __umulhi(unsigned x, unsigned y)
+{
+    return static_cast<unsigned>(static_cast<unsigned long long>(x) * y >> 32);
 }
 
 inline unsigned long long __umul64hi(unsigned long long x, unsigned long long y)
@@ -141,10 +171,10 @@ STANDIN_ATOMICS(int)
 STANDIN_ATOMICS(unsigned)
 STANDIN_ATOMICS(unsigned long long)
 
-inline unsigned long long atomicCAS(unsigned long long *address, unsigned long long expected,
-                                    unsigned long long value)
+template <class Unsigned>
+Unsigned atomicCAS(Unsigned *address, Unsigned expected, Unsigned value)
 {
-    const unsigned long long old = *address;
+    const Unsigned old = *address;
     *address = old == expected ? value : old;
     return old;
 }

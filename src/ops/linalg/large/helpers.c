@@ -1,7 +1,7 @@
 #include "ops/linalg/large/steps.h"
 
 #include "jit/launch.h"
-#include "ops/array/sum.h"
+#include "ops/array/reduce.h"
 #include "ops/linalg/careful.h"
 #include "ops/matmul/matmul.h"
 
@@ -100,8 +100,8 @@ sk_status sk_load_normalized(sk_piece *piece, const sk_view *source, sk_part par
     SK_TRY(load(piece, source, &(sk_changes){.part = part, .sizes = piece->sizes}, ordering, copy));
     SK_TRY(sk_piece_matrices(piece, sk_real_dtype(copy->dtype), 1, 1, SK_BY_ROWS, &magnitudes));
     const uint64_t matrix_axes = UINT64_C(3) << piece->problem.batch.ndim;
-    SK_TRY(
-        sk_sum_run(piece->stream, &(sk_sum){copy, &magnitudes, matrix_axes, SK_LARGEST, 0}, NULL));
+    const sk_reduce largest = sk_reduce_of(sk_reduction_largest, copy, matrix_axes, &magnitudes);
+    SK_TRY(sk_reduce_run(piece->stream, &largest, NULL));
     piece->magnitudes = (void *)magnitudes.address;
     const sk_changes changes = guarded_rescaling(piece, SK_NORMALIZED);
     return sk_arrange(piece, copy, copy, &changes);

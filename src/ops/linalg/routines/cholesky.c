@@ -154,6 +154,6 @@ const sk_op sk_cho_solve_op = {
     SK_PLAIN_LINALG_OP("cho_solve", cho_solve_routine, "scipy", "cho_solve"),
     .inputs = 2,
     .outputs = 1,
-    .operands = {"c", "b"},
+    .operands = {"c", "b", "out"},
     .signature = "(n,n),(n,k?)->(n,k?)",
 };

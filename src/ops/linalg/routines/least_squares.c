@@ -4,7 +4,7 @@
 #include "ops/linalg/routine.h"
 
 #include "ops/array/elementwise.h"
-#include "ops/array/sum.h"
+#include "ops/array/reduce.h"
 #include "ops/linalg/large/bidiagonal.h"
 
 #include <math.h>
@@ -84,7 +84,8 @@ static sk_status run_pinv(sk_piece *piece)
 static sk_status measure_residuals(sk_piece *piece, const sk_view *errors, const sk_view *residuals)
 {
     const uint64_t rows = UINT64_C(1) << piece->problem.batch.ndim;
-    return sk_sum_run(piece->stream, &(sk_sum){errors, residuals, rows, SK_EUCLIDEAN, 0}, NULL);
+    const sk_reduce norms = sk_reduce_of(sk_reduction_euclidean, errors, rows, residuals);
+    return sk_reduce_run(piece->stream, &norms, NULL);
 }
 
 static sk_status load_sides(sk_piece *piece, const sk_view *target)

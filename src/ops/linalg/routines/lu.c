@@ -286,9 +286,7 @@ static sk_status run_lu_factor(sk_piece *piece)
     SK_TRY(lu.matrices.address == matrices.address
                ? SK_OK
                : sk_arrange(piece, &lu.matrices, &matrices, NULL));
-    const sk_view constant = {.dtype = lu.pivots.dtype};
-    return sk_elementwise_run(
-        piece->stream, &(sk_elementwise){SK_SUBTRACT, &lu.pivots, &constant, &pivots, {lu.base}});
+    return sk_combine(piece->stream, sk_ufunc_subtract, &lu.pivots, NULL, lu.base, &pivots);
 }
 
 static sk_status run_lu_solve(sk_piece *piece)
@@ -315,8 +313,8 @@ const sk_op sk_solve_op = {
     SK_PLAIN_LINALG_OP("solve", solve_routine, "numpy", "solve"),
     .inputs = 2,
     .outputs = 1,
-    .operands = {"a", "b"},
-    .parameters = "a, b, *, " SK_KEYWORDS,
+    .operands = {"a", "b", "out"},
+    .parameters = "a, b, *, out, " SK_KEYWORDS,
     .signature = "(n,n),(n,k?)->(n,k?)",
     .fault = SK_SINGULAR,
 };
@@ -328,8 +326,8 @@ const sk_op sk_inv_op = {
     SK_PLAIN_LINALG_OP("inv", inv_routine, "numpy", "inv"),
     .inputs = 1,
     .outputs = 1,
-    .operands = {"a"},
-    .parameters = "a, *, " SK_KEYWORDS,
+    .operands = {"a", "out"},
+    .parameters = "a, *, out, " SK_KEYWORDS,
     .signature = "(n,n)->(n,n)",
     .fault = SK_SINGULAR,
 };
@@ -404,7 +402,7 @@ const sk_op sk_lu_solve_op = {
     SK_PLAIN_LINALG_OP("lu_solve", lu_solve_routine, "scipy", "lu_solve"),
     .inputs = 3,
     .outputs = 1,
-    .operands = {"lu", "b", "piv"},
+    .operands = {"lu", "b", "piv", "out"},
     .signature = "(n,n),(n,k?),(n)i->(n,k?)",
     .fault = "has a pivot index out of range",
 };

@@ -259,7 +259,7 @@ const sk_op sk_solve_triangular_op = {
     SK_LINALG_OP("solve_triangular", solve_triangular_routine, "scipy", "solve_triangular"),
     .inputs = 2,
     .outputs = 1,
-    .operands = {"a", "b"},
+    .operands = {"a", "b", "out"},
     .signature = "(n,n),(n,k?)->(n,k?)",
     .options = sk_linalg_option_list,
     .check = check,

@@ -1,5 +1,6 @@
-#include "ops/array/contract.h"
+#include "ops/matmul/contract.h"
 
+#include "device/pool.h"
 #include "jit/launch.h"
 
 enum {
@@ -12,71 +13,60 @@ enum {
 
 _Static_assert(BUSY_THREADS / SK_KERNEL_THREADS <= (int)SK_POOL_COUNTERS, "one for each group");
 
-void sk_contraction_start(sk_contraction *work, const sk_origin origins[SK_OPERANDS],
-                          sk_dtype result)
-{
-    memcpy(work->origins, origins, sizeof work->origins);
-    work->has_b = false;
-    work->result = result;
-    work->scaling = (sk_scaling){0};
-    work->measure = SK_PLAIN_SUM;
-    work->power = 0;
-    work->kept.rank = work->summed.rank = 0;
-}
-
 /* Lanes read consecutive terms, and the other threads of a warp consecutive outputs. */
-static int choose_lanes(const sk_contraction *work, int64_t outputs, int64_t terms)
+static int choose_lanes(const sk_product *product, int64_t outputs, int64_t terms)
 {
-    bool terms_adjacent = work->summed.rank > 0;
-    for (int i = 0; i <= work->has_b && terms_adjacent; ++i) {
-        const int64_t size = sk_dtypes[work->origins[i].dtype].size;
-        terms_adjacent = sk_abs(work->summed.of[0].strides[i]) <= size;
+    bool terms_adjacent = true;
+    for (int i = SK_A; i <= SK_B; ++i) {
+        terms_adjacent &=
+            sk_abs(product->k.strides[i]) <= sk_dtypes[product->origins[i].dtype].size;
     }
-    /* A norm's terms are quicker than a product's, and its exchange slower. */
-    const int64_t fewest = (work->measure == SK_PLAIN_SUM ? 2LL : 4LL) * TERMS_PER_LANE;
     int lanes = 1;
-    while (lanes < SK_KERNEL_THREADS && terms / lanes >= fewest &&
+    while (lanes < SK_KERNEL_THREADS && terms / lanes >= 2LL * TERMS_PER_LANE &&
            (terms_adjacent || outputs < SK_KERNEL_THREADS / lanes)) {
         lanes *= 2;
     }
     return lanes;
 }
 
-void sk_contract_make_plan(const sk_contraction *work, const sk_contract_params *whole,
+void sk_contract_make_plan(const sk_product *product, const sk_contract_params *whole,
                            sk_contract_plan *plan)
 {
-    plan->options.typed = sk_typed_options_of(work->origins, work->result);
-    plan->options.has_b = work->has_b;
-    plan->options.measure = (int)work->measure;
+    plan->options = sk_typed_options_of(product->origins, product->dtype);
+
+    sk_axes kept;
+    kept.rank = sk_axes_export(&product->batch, kept.of);
+    sk_axes_add(&kept, product->m);
+    sk_axes_add(&kept, product->n);
+    sk_axes_simplify(&kept, SK_OUT);
 
     sk_contract_params *p = &plan->params;
     for (int i = 0; i < SK_OPERANDS; ++i) {
-        p->data[i] = work->origins[i].data;
-        p->flags[i] = work->origins[i].flags;
+        p->data[i] = product->origins[i].data;
+        p->flags[i] = product->origins[i].flags;
     }
-    p->scaling = work->scaling;
-    p->power = work->power;
+    p->scaling = product->scaling;
     p->partials = NULL;
     p->arrivals = NULL;
-    p->kept_rank = sk_axes_export(&work->kept, p->axes);
-    p->summed_rank = sk_axes_export(&work->summed, p->axes + p->kept_rank);
-    p->outputs = sk_axes_count(&work->kept);
-    p->terms = sk_axes_count(&work->summed);
-    p->lanes = whole ? whole->lanes : choose_lanes(work, p->outputs, p->terms);
+    p->rank = sk_axes_export(&kept, p->axes);
+    p->outputs = sk_axes_count(&kept);
+    p->summed = product->k;
+    const int64_t terms = product->k.extent;
+    p->lanes = whole ? whole->lanes : choose_lanes(product, p->outputs, terms);
 
     const int64_t groups = sk_ceil_div(p->outputs, SK_KERNEL_THREADS / p->lanes);
     const int64_t slices =
-        sk_min(BUSY_THREADS / SK_KERNEL_THREADS / groups, p->terms / p->lanes / TERMS_PER_SLICE);
-    p->slices = slices > 1 && p->terms / p->lanes >= TERMS_TO_SLICE ? (int)slices : 1;
+        sk_min(BUSY_THREADS / SK_KERNEL_THREADS / groups, terms / p->lanes / TERMS_PER_SLICE);
+    p->slices = slices > 1 && terms / p->lanes >= TERMS_TO_SLICE ? (int)slices : 1;
     p->slices = whole ? whole->slices : p->slices;
-    p->slice_terms = sk_ceil_div(p->terms, p->slices);
+    p->slice_terms = sk_ceil_div(terms, p->slices);
     plan->blocks = groups * p->slices;
 }
 
 static sk_status launch(sk_stream *stream, sk_contract_plan *plan)
 {
     sk_contract_params *p = &plan->params;
-    const bool is_deep = p->kept_rank + p->summed_rank > SK_FEW_AXES;
+    const bool is_deep = p->rank > SK_FEW_AXES;
     const double block_work = (double)p->slice_terms * SK_KERNEL_THREADS * TERM_WORK / p->lanes;
     return sk_launch_in_ranges(stream, is_deep ? &sk_deep_contract_family : &sk_contract_family,
                                &plan->options, (sk_grid){plan->blocks, SK_KERNEL_THREADS, 0}, p,
@@ -87,9 +77,7 @@ static sk_status launch(sk_stream *stream, sk_contract_plan *plan)
 static sk_status launch_sliced(sk_stream *stream, sk_contract_plan *plan)
 {
     sk_contract_params *p = &plan->params;
-    const size_t size = plan->options.measure == SK_PLAIN_SUM
-                            ? sk_dtypes[sk_dtypes[plan->options.result_type].working].size
-                            : SK_MEASURE_BYTES;
+    const size_t size = sk_dtypes[sk_dtypes[plan->options.result_type].working].size;
     sk_buffer *partials = NULL;
     sk_buffer *arrivals = NULL;
     SK_TRY(sk_pool_allocate(stream, size * p->slices * p->outputs, &partials));
@@ -105,14 +93,13 @@ static sk_status launch_sliced(sk_stream *stream, sk_contract_plan *plan)
     return status;
 }
 
-sk_status sk_contract_run(sk_stream *stream, const sk_contraction *work,
-                          const sk_contraction *whole)
+sk_status sk_contract_run(sk_stream *stream, const sk_product *product, const sk_product *whole)
 {
     sk_contract_plan plan;
     sk_contract_plan whole_plan;
     if (whole) {
         sk_contract_make_plan(whole, NULL, &whole_plan);
     }
-    sk_contract_make_plan(work, whole ? &whole_plan.params : NULL, &plan);
+    sk_contract_make_plan(product, whole ? &whole_plan.params : NULL, &plan);
     return plan.params.slices == 1 ? launch(stream, &plan) : launch_sliced(stream, &plan);
 }
