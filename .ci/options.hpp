@@ -1,4 +1,5 @@
 // One choice of every kernel option, so that clang-tidy can read the kernels.
+#include "kernels/array/array.h"
 #include "kernels/base/numbers.cuh"
 #include "kernels/matmul/stack.h"
 #include "kernels/small/routine.h"
@@ -8,12 +9,17 @@
 
 struct Options {
     SK_TYPED_OPTIONS(TYPE, ALIGNMENT)
-    static constexpr int operation = SK_DIVIDE, has_b = 1, a_flags = 0, b_flags = SK_CONJUGATED;
+    static constexpr int a_flags = 0, b_flags = SK_CONJUGATED, has_b = 1;
+    using c_type = float;
+    using a_loop = Complex<float>;
+    using b_loop = a_loop;
+    using c_loop = a_loop;
+    static constexpr int c_alignment = 4, ufunc = sk_ufunc_divide, inputs = 2, width = 2;
     using value_type = Complex<float>;
     using pivot_type = int;
     using index_type = int;
-    static constexpr int measure = SK_PLAIN_SUM, held = 4;
-    static constexpr int symmetry = 1, scatters = 1;
+    static constexpr int reduction = sk_reduction_var, is_tiled = 1, held = 4;
+    static constexpr int symmetry = 1, adds = 0, has_places = 1;
     static constexpr int m = 3, k = 4, n = 3, matrices = 32;
     static constexpr int a_access = SK_PACKED, a_transposed = 0;
     static constexpr int b_access = SK_STRIDED, b_transposed = 1;

@@ -153,7 +153,9 @@ def test_every_kernel_family_compiles_and_stays_in_registers(installation, tmp_p
         ]
     """
     for name, program, log in installation.ask(code):
-        assert set(re.findall(r"(\d+) bytes stack frame", log)) == {"0"}, f"{name}\n{program}"
+        # CUDA's own sine has a stack frame, which it uses only for huge angles.
+        measure = "spill stores" if program.startswith("// angles") else "stack frame"
+        assert set(re.findall(rf"(\d+) bytes {measure}", log)) == {"0"}, f"{name}\n{program}"
 
 
 def test_tiles_for_tensor_cores_compile_for_a_target_that_has_none():

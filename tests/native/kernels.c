@@ -1,8 +1,8 @@
 /* Prints the programs for members of every kernel family, as the planners would choose them. A form
  * feed ends each. One that was planned for a GPU starts with its name. */
-#include "ops/array/contract.h"
 #include "ops/array/elementwise.h"
-#include "ops/array/sum.h"
+#include "ops/array/locator.h"
+#include "ops/array/reduce.h"
 #include "ops/chain/fused.h"
 #include "ops/linalg/large/bidiagonal.h"
 #include "ops/linalg/routine.h"
@@ -69,13 +69,7 @@ static sk_status print_all_for(sk_dtype dtype, int size, int layout)
     print_job(gpu, &job);
 
     const sk_typed_options typed = sk_typed_options_of(product.origins, dtype);
-    sk_contract_options contract = {.typed = typed};
-    contract.has_b = !layout;
-    print(&sk_contract_family, &contract);
-
-    sk_elementwise_options elementwise = {.typed = typed};
-    elementwise.operation = layout ? SK_COPY : sk_is_inexact(dtype) ? SK_DIVIDE : SK_MULTIPLY;
-    print(&sk_elementwise_family, &elementwise);
+    print(&sk_contract_family, &typed);
     return SK_OK;
 }
 
@@ -112,12 +106,6 @@ static void print_linalg_for(sk_dtype dtype)
     print(&sk_bidiagonal_solve_family, &large);
     large.held = 43 * 1024 / size;
     print(&sk_reflect_family, &large);
-
-    sk_contract_options norm = {
-        .typed = sk_typed_options_of((sk_origin[]){same, same, real}, real.dtype)};
-    for (norm.measure = SK_MAGNITUDE_SUM; norm.measure <= SK_SMALLEST; ++norm.measure) {
-        print(&sk_contract_family, &norm);
-    }
 }
 
 /* The passes around cuFFT, and a shift of real numbers. */
@@ -131,30 +119,70 @@ static void print_fft_for(sk_dtype dtype)
     }
 }
 
-/* An extreme, a scan and a gather, whose options take turns, and three elementwise operations. */
-static void print_numerics_for(sk_dtype dtype, const sk_operation operations[3])
+static sk_origin origin_for(sk_dtype dtype, int turn)
 {
-    const sk_origin x = {.dtype = dtype, .alignment = dtype % 3 ? sk_dtypes[dtype].size : 1};
-    const sk_origin same[] = {x, x, x};
-    const sk_origin index = {.dtype = SK_INT8 + dtype % 8, .alignment = 1};
-    sk_contract_options extreme = {.measure = SK_MAXIMUM + ((int)dtype + 1) % 4};
-    extreme.typed = sk_typed_options_of(same, extreme.measure >= SK_ARGMAX ? SK_INT64 : dtype);
-    print(&sk_contract_family, &extreme);
+    return (sk_origin){.dtype = dtype, .alignment = turn % 5 ? sk_dtypes[dtype].size : 1};
+}
 
-    sk_elementwise_options scan = {.operation = dtype % 2 ? SK_MULTIPLY : SK_ADD};
-    scan.typed = sk_typed_options_of(same, sk_sum_dtype(dtype));
+/* The dtypes take turns, among those that the ufunc has. */
+static void print_ufunc(sk_ufunc ufunc)
+{
+    sk_loop loop;
+    sk_input_type type = {(sk_dtype)(5 * (int)ufunc % SK_DTYPE_COUNT), false};
+    do {
+        type.dtype = (type.dtype + 1) % SK_DTYPE_COUNT;
+        loop.result = SK_DTYPE_COUNT;
+    } while (sk_find_loop(ufunc, (sk_input_type[]){type, type, type}, &loop) != SK_OK);
+    const sk_view x = {.address = ufunc % 5 == 0, .dtype = type.dtype};
+    const sk_view out = {.dtype = loop.result};
+    const sk_elementwise_options options = sk_elementwise_options_for(
+        &(sk_elementwise){ufunc, .loop = loop}, (const sk_view *[]){&x, &x, &x}, &out);
+    /* CUDA's sine keeps the digits of a huge angle in local memory. */
+    const bool has_angles =
+        ufunc == sk_ufunc_sin || ufunc == sk_ufunc_cos || ufunc == sk_ufunc_tan ||
+        sk_ufuncs[ufunc].traits & SK_LENGTHY ||
+        (sk_is_complex(type.dtype) && (ufunc >= sk_ufunc_exp || ufunc == sk_ufunc_pow));
+    printf("%s", has_angles ? "// angles\n" : "");
+    print(&sk_elementwise_families[ufunc % 8 == 0], &options);
+}
+
+static void print_reduction(sk_reduction reduction)
+{
+    const int turn = (int)reduction;
+    const sk_origin x = origin_for((sk_dtype)(SK_COMPLEX128 - turn % 9), turn + 1);
+    const sk_dtype term = sk_term_dtype(reduction, x.dtype);
+    const sk_origin origins[] = {x, x, origin_for(sk_reduced_dtype(reduction, term), 1)};
+    sk_reduce_options options = {.typed = sk_typed_options_of(origins, term)};
+    options.reduction = turn;
+    options.is_tiled = turn % 2;
+    options.width = sk_vector_width(sk_dtypes[x.dtype].size);
+    print(&sk_reduce_families[turn % 3 == 0], &options);
+}
+
+/* The other kernels of the array functions, whose options take turns. */
+static void print_arrays_for(sk_dtype dtype, int turn)
+{
+    const sk_origin x = origin_for(dtype, turn);
+    const sk_origin dense = origin_for(dtype, 1);
+    const sk_typed_options typed = sk_typed_options_of((sk_origin[]){x, x, dense}, dtype);
+    print(&sk_search_families[turn % 2], &typed);
+    print(&sk_ramp_family, &typed);
+
+    sk_scan_options scan = {.typed = typed};
+    scan.reduction = turn % 2 ? sk_reduction_prod : sk_reduction_sum;
     print(&sk_scan_family, &scan);
 
-    sk_gather_options gather = {.scatters = (int)dtype % 2};
-    gather.typed = sk_typed_options_of((sk_origin[]){x, index, x}, dtype);
-    print(&sk_gather_family, &gather);
+    const int size = sk_dtypes[dtype].size;
+    print(&sk_sort_families[turn == 2],
+          &(sk_sort_options){dtype, x.alignment, turn > 0, size > 8 ? 7 : 9});
 
-    for (int i = 0; i < 3; ++i) {
-        sk_elementwise_options map = {.operation = (int)operations[i]};
-        map.typed = sk_typed_options_of(
-            same, operations[i] < SK_ABS ? dtype : sk_function_dtype(operations[i], dtype));
-        print(&sk_elementwise_family, &map);
-    }
+    const sk_origin index = origin_for(SK_INT64 - turn, turn);
+    sk_indexing_options indexing = {.typed =
+                                        sk_typed_options_of((sk_origin[]){x, index, dense}, dtype)};
+    indexing.adds = turn % 2;
+    indexing.width = sk_vector_width((int)sk_max(size, 4));
+    print(&sk_gather_families[turn % 2], &indexing);
+    print(&sk_scatter_families[turn == 2], &indexing);
 }
 
 /* The index types take turns. */
@@ -247,10 +275,16 @@ int main(void)
         print_fft_for(dtype);
         print_sparse_for(dtype);
     }
-    print_numerics_for(SK_INT8, (sk_operation[]){SK_QUOTIENT, SK_ABS, SK_MASK});
-    print_numerics_for(SK_FLOAT32, (sk_operation[]){SK_REMAINDER, SK_SQRT, SK_COSINE_INTEGRAL});
-    print_numerics_for(SK_COMPLEX128, (sk_operation[]){SK_SQRT, SK_ABS, SK_EXPI});
-    print(&sk_frequencies_family, "");
+    for (sk_ufunc ufunc = 0; ufunc < SK_UFUNC_COUNT; ++ufunc) {
+        print_ufunc(ufunc);
+    }
+    for (sk_reduction reduction = 0; reduction < SK_REDUCTION_COUNT; ++reduction) {
+        print_reduction(reduction);
+    }
+    print_arrays_for(SK_INT8, 0);
+    print_arrays_for(SK_FLOAT32, 1);
+    print_arrays_for(SK_COMPLEX128, 2);
+    print(&sk_nonzero_family, "");
     /* Tests choose a program's architecture by its place, so any other function comes last. */
     const char *const first[] = {"solve", "inv", "cholesky", "cho_solve", "qr", "eigh", "svd"};
     for (int i = 0; i < SK_COUNT(first); ++i) {

@@ -1,12 +1,14 @@
 /* Checks the plans of many random products, of sizes that no test could allocate, and those of
- * scans, gathers and the factorizations. It is built with the sanitizers, which catch
+ * scans, reductions and the factorizations. It is built with the sanitizers, which catch
  * overflow in the planners. */
 #include "ops/matmul/plan.h"
 
-#include "ops/array/contract.h"
-#include "ops/array/numerics.h"
+#include "ops/array/locator.h"
+#include "ops/array/reduce.h"
+#include "ops/array/scan.h"
 #include "ops/linalg/large/bidiagonal.h"
 #include "ops/linalg/routine.h"
+#include "ops/matmul/contract.h"
 #include "ops/matmul/specialised/tiling.h"
 
 #include <stdio.h>
@@ -134,10 +136,8 @@ static void check_gemm(const sk_product *product, const sk_gemm_plan *plan)
 
 static void check_general(const sk_product *product, int64_t outputs)
 {
-    const sk_contraction work = {
-        .has_b = true, .kept = {1, {{outputs, {0}}}}, .summed = {1, {product->k}}};
     sk_contract_plan plan;
-    sk_contract_make_plan(&work, NULL, &plan);
+    sk_contract_make_plan(product, NULL, &plan);
     const sk_contract_params *p = &plan.params;
     CHECK(p->lanes > 0 && SK_KERNEL_THREADS % p->lanes == 0);
     CHECK(p->slices * p->slice_terms >= product->k.extent);
@@ -232,38 +232,68 @@ static void check_scan(const sk_view *x)
     const int axis = (int)below(x->shape.ndim);
     const int64_t length = x->shape.extents[axis];
     sk_scan_plan plan;
-    sk_scan_make_plan(&(sk_numeric){.x = x, .out = x, .axis = axis}, &plan);
+    sk_scan_make_plan(&(sk_scan){sk_reduction_sum, x, axis, x}, &plan);
     const sk_scan_params *p = &plan.params;
     CHECK(p->lanes > 0 && SK_KERNEL_THREADS % p->lanes == 0);
     CHECK(p->lines * length == sk_shape_size(&x->shape));
     CHECK((p->slices - 1) * p->slice_length < length && length <= p->slices * p->slice_length);
-    CHECK(plan.blocks / p->slices * (SK_KERNEL_THREADS / p->lanes) >= p->lines);
-    CHECK(p->lines * length < 100000000 || plan.blocks >= 256); /* no GPU is left idle */
+    const int64_t blocks = sk_ceil_div(p->lines, SK_KERNEL_THREADS / p->lanes) * p->slices;
+    CHECK(p->lines * length < 100000000 || blocks >= 256); /* no GPU is left idle */
 }
 
-static void check_put(const sk_view *x, const sk_view *indices)
+static void check_reduction(const sk_view *x)
 {
-    sk_gather_plan plan;
-    sk_gather_make_plan(&(sk_numeric){.scatters = true, .x = indices, .indices = indices, .out = x},
-                        &plan);
-    const sk_gather_params *p = &plan.params;
-    CHECK(p->count == sk_shape_size(&indices->shape) && p->size == sk_shape_size(&x->shape));
-    CHECK(p->slot_count == p->size || p->slot_count >= 2 * p->count); /* every search ends */
-    CHECK(p->slot_count <= 2 * p->count + 1);
+    const uint64_t mask = below(8);
+    const sk_shape shape = sk_reduced_shape(&x->shape, mask, false);
+    sk_view out;
+    sk_reduce_plan plan;
+    CHECK(sk_view_init(&out, x->dtype, &shape) == SK_OK);
+    const sk_reduce work = sk_reduce_of(sk_reduction_max, x, mask, &out);
+    sk_reduce_make_plan(&work, NULL, &plan);
+    const sk_reduce_params *p = &plan.params;
+    CHECK(p->outputs * p->count == sk_shape_size(&x->shape));
+    CHECK(plan.blocks / p->slices * p->block_outputs >= p->outputs);
+    CHECK(p->lanes * p->block_outputs <= SK_KERNEL_THREADS ||
+          (plan.options.is_tiled && p->lanes == 1));
+    CHECK(plan.options.is_tiled
+              ? p->block_outputs * p->count * sk_max(sk_itemsize(x), 4) <= SK_TILE_BYTES
+              : p->slices * p->slice_terms >= p->count);
+}
+
+/* As both forms of a kernel would compute it, beside plain divisions. */
+static void check_locator(const sk_view *x)
+{
+    sk_shape order = {0};
+    sk_carries carries = {0};
+    sk_order_as_c(x, UINT64_MAX, &order);
+    const sk_locator locator = sk_locator_of(x, &order, 1, &carries);
+    const int64_t size = sk_shape_size(&x->shape);
+    const uint64_t index = below(2) ? size - 1 : below(size);
+    uint64_t wide = index * locator.step;
+    uint64_t narrow = wide;
+    for (const sk_carry *carry = carries.of; carry < carries.of + carries.count; ++carry) {
+        wide +=
+            (uint64_t)((__uint128_t)index * carry->multiplier >> 64 >> carry->shift) * carry->jump;
+        narrow += (index * ((carry->multiplier >> 32) + 1) >> 32 >> carry->shift) * carry->jump;
+    }
+    int64_t offset = 0;
+    for (int64_t axis = x->shape.ndim - 1, rest = (int64_t)index; axis >= 0; --axis) {
+        offset += rest % x->shape.extents[axis] * x->strides[axis];
+        rest /= x->shape.extents[axis];
+    }
+    CHECK(wide * locator.unit == (uint64_t)offset);
+    CHECK(((int32_t)narrow == (int64_t)wide || sk_is_wide(&carries, size)));
 }
 
 static void check_numerics(void)
 {
-    sk_view views[2];
-    for (int i = 0; i < SK_COUNT(views); ++i) {
-        const sk_shape shape = {1 + (int)below(3),
-                                {random_extent(), random_extent(), random_extent()}};
-        if (!random_view(&views[i], (sk_dtype)below(SK_DTYPE_COUNT), shape, UINT64_C(2) << 60)) {
-            return;
-        }
+    sk_view x;
+    const sk_shape shape = {1 + (int)below(3), {random_extent(), random_extent(), random_extent()}};
+    if (random_view(&x, (sk_dtype)below(SK_DTYPE_COUNT), shape, UINT64_C(2) << 60)) {
+        check_scan(&x);
+        check_reduction(&x);
+        check_locator(&x);
     }
-    check_scan(&views[0]);
-    check_put(&views[0], &views[1]);
 }
 
 int main(void)

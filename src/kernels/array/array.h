@@ -10,7 +10,7 @@
  *
  * The element that comes i-th in a walk over some axes lies at
  *
- *     data + i * step + the sum, over the carries, of (i / divisor) * jump.
+ *     data + unit * (i * step + the sum, over the carries, of (i / divisor) * jump).
  *
  * There is a carry for each axis that does not continue the one before it. Its divisor is the
  * product of the extents before it, and i / divisor is the high half of i * multiplier, shifted. */
@@ -30,12 +30,14 @@ enum { SK_FEW_CARRIES = 8, SK_MOST_CARRIES = 4 * 31 };
 /* All of a kernel's. They end its parameters. */
 typedef struct {
     int count;
+    int is_far; /* some offset does not fit in 32 bits */
     sk_carry of[SK_LISTED_CARRIES];
 } sk_carries;
 
 typedef struct {
     char *data;
-    unsigned long long step; /* steps and jumps are bytes, and wrap around */
+    unsigned long long step; /* steps and jumps wrap around */
+    int unit;                /* of bytes */
     int first, end;          /* of its carries */
     int flags;
     int is_dense; /* the elements are adjacent, and vectors of them are aligned */

@@ -19,15 +19,18 @@ template <int Count>
 SK_INLINE void advance(char *(&addresses)[Count], const Index (&indices)[Count],
                        const sk_locator &locator, const sk_carries &carries)
 {
-    unrolled<Count>(
-        [&](int i) { addresses[i] += static_cast<long long>(indices[i] * locator.step); });
+    using Offset = Either<sizeof(Index) == sizeof(int), int, long long>;
+    Index offsets[Count];
+    unrolled<Count>([&](int i) { offsets[i] = indices[i] * static_cast<Index>(locator.step); });
 #pragma unroll 1
     for (int k = locator.first; k < locator.end; ++k) {
         const sk_carry carry = carries.of[k];
         unrolled<Count>([&](int i) {
-            addresses[i] += static_cast<long long>(quotient(indices[i], carry) * carry.jump);
+            offsets[i] += quotient(indices[i], carry) * static_cast<Index>(carry.jump);
         });
     }
+    unrolled<Count>(
+        [&](int i) { addresses[i] += 1LL * static_cast<Offset>(offsets[i]) * locator.unit; });
 }
 
 SK_INLINE char *address_of(Index index, const sk_locator &locator, const sk_carries &carries)
@@ -63,8 +66,8 @@ struct Share {
     SK_INLINE unsigned place(int i) const
     {
         const unsigned start = i / Width * Width * SK_KERNEL_THREADS, within = i % Width;
-        return start + (is_packed ? threadIdx.x * Width + within
-                                  : threadIdx.x + within * SK_KERNEL_THREADS);
+        return threadIdx.x * (is_packed ? Width : 1) +
+               within * (is_packed ? 1 : SK_KERNEL_THREADS) + start;
     }
 
     SK_INLINE bool has(int i) const { return place(i) < length; }
@@ -74,7 +77,7 @@ struct Share {
     {
         Index indices[count];
         unrolled<count>([&](int i) {
-            indices[i] = first + (has(i) ? place(i) : length - 1);
+            indices[i] = first + (place(i) < length - 1 ? place(i) : length - 1);
             addresses[i] = locator.data;
         });
         advance(addresses, indices, locator, carries);
@@ -83,7 +86,7 @@ struct Share {
     template <class T>
     SK_INLINE Vector<T, Width> *vector(int v, const sk_locator &locator) const
     {
-        const unsigned at = has(v * Width) ? place(v * Width) : length - Width;
+        const unsigned at = place(v * Width) < length - Width ? place(v * Width) : length - Width;
         return reinterpret_cast<Vector<T, Width> *>(locator.data + (first + at) * sizeof(T));
     }
 

@@ -112,27 +112,36 @@ struct DirectTerms {
     char *origin;
     Index first, end;
 
+    // A term's load has no condition of its own, behind which the compiler would move it.
+    template <int Batch, class Total>
+    SK_INLINE void take_batches(Total &total, Index &next) const
+    {
+#pragma unroll 1
+        for (; next + (Batch - 1) * p.lanes < end; next += Batch * p.lanes) {
+            Index places[Batch];
+            char *addresses[Batch];
+            T::A::Type values[Batch];
+            unrolled<Batch>([&](int i) {
+                places[i] = next + i * p.lanes;
+                addresses[i] = origin;
+            });
+            advance(addresses, places, p.terms, p.carries);
+            unrolled<Batch>([&](int i) { values[i] = T::A::load(addresses[i]); });
+            unrolled<Batch>(
+                [&](int i) { total.take(term_of(values[i]), next + i * p.lanes, p.number); });
+        }
+    }
+
     template <class Total>
     SK_INLINE Total fold() const
     {
         Total total = Total::start();
-#pragma unroll 1
-        for (Index start = first; start < end; start += batch * p.lanes) {
-            Index places[batch];
-            char *addresses[batch];
-            T::A::Type values[batch];
-            unrolled<batch>([&](int i) {
-                places[i] = start + i * p.lanes < end ? start + i * p.lanes : start;
-                addresses[i] = origin;
-            });
-            advance(addresses, places, p.terms, p.carries);
-            unrolled<batch>([&](int i) { values[i] = T::A::load(addresses[i]); });
-            unrolled<batch>([&](int i) {
-                if (start + i * p.lanes < end) {
-                    total.take(term_of(values[i]), start + i * p.lanes, p.number);
-                }
-            });
+        Index next = first;
+        take_batches<batch>(total, next);
+        if constexpr (batch > 4) {
+            take_batches<4>(total, next);
         }
+        take_batches<1>(total, next);
         return total;
     }
 };
@@ -172,9 +181,11 @@ SK_INLINE void merge_slices(const sk_reduce_params &p)
     const int thread = static_cast<int>(threadIdx.x), lane = thread % p.lanes;
     const Index output = Index{blockIdx.x} * p.block_outputs + thread / p.lanes;
     State state = State::start();
+    const State *partials = static_cast<const State *>(p.partials) + 1LL * output * p.slices;
+    const int slices = output < p.outputs ? p.slices : 0;
 #pragma unroll 4
-    for (int slice = lane; slice < p.slices && output < p.outputs; slice += p.lanes) {
-        state.merge(static_cast<const State *>(p.partials)[1LL * output * p.slices + slice]);
+    for (int slice = lane; slice < slices; slice += p.lanes) {
+        state.merge(partials[slice]);
     }
     state = merge_lanes(state, lane, p.lanes, thread, 1);
     if (output < p.outputs && lane == 0) {

@@ -12,8 +12,8 @@ static int choose_width(const sk_elementwise *work, int widest_item)
 }
 
 /* A number is passed as an operand of its loop's dtype, so that an array shares its kernel. */
-static sk_elementwise_options options_for(const sk_elementwise *work, const sk_view *const *inputs,
-                                          const sk_view *out)
+sk_elementwise_options sk_elementwise_options_for(const sk_elementwise *work,
+                                                  const sk_view *const *inputs, const sk_view *out)
 {
     sk_origin origins[SK_UFUNC_INPUTS];
     int widest = sk_itemsize(out);
@@ -39,19 +39,15 @@ static sk_elementwise_options options_for(const sk_elementwise *work, const sk_v
     return options;
 }
 
-static bool is_one_run(const sk_locator *locator, const sk_view *view)
-{
-    return locator->first == locator->end && locator->step == (uint64_t)sk_itemsize(view);
-}
-
 /* The inputs have the shape of `out`, and overlap it only element on element. */
 static sk_status launch(sk_stream *stream, const sk_elementwise *work, const sk_view *const *inputs,
                         const sk_view *out)
 {
-    const sk_elementwise_options options = options_for(work, inputs, out);
+    const sk_elementwise_options options = sk_elementwise_options_for(work, inputs, out);
     sk_elementwise_params p;
     sk_shape order;
-    order.ndim = p.carries.count = 0;
+    order.ndim = 0;
+    sk_carries_start(&p.carries);
     sk_order_as_stored(out, UINT64_MAX, &order);
     p.out = sk_locator_of(out, &order, options.width, &p.carries);
     p.count = sk_shape_size(&out->shape);
@@ -64,9 +60,9 @@ static sk_status launch(sk_stream *stream, const sk_elementwise *work, const sk_
     /* A copy of one run of bytes needs no kernel. */
     const sk_locator *source = &p.inputs[0];
     if (work->ufunc == sk_ufunc_copy && options.a_type == options.out_type &&
-        source->flags == p.out.flags && is_one_run(&p.out, out)) {
+        source->flags == p.out.flags && sk_is_one_run(&p.out, sk_itemsize(out))) {
         const size_t bytes = sk_view_bytes(out);
-        if (inputs[0] && is_one_run(source, out)) {
+        if (inputs[0] && sk_is_one_run(source, sk_itemsize(out))) {
             return source->data == p.out.data
                        ? SK_OK
                        : SK_DRIVER(cuMemcpyDtoDAsync(out->address, inputs[0]->address, bytes,

@@ -23,6 +23,10 @@ static inline sk_elementwise sk_in_dtype(sk_ufunc ufunc, sk_dtype dtype, double 
         ufunc, {{dtype, dtype, dtype}, dtype}, .numbers[1] = {number, 0, (long long)number}};
 }
 
+/* The kernel for such operands. Pure. */
+sk_elementwise_options sk_elementwise_options_for(const sk_elementwise *work,
+                                                  const sk_view *const *inputs, const sk_view *out);
+
 /* The inputs broadcast to `out`, which may overlap them. */
 sk_status sk_elementwise_run(sk_stream *stream, const sk_elementwise *work,
                              const sk_view *const inputs[SK_UFUNC_INPUTS], const sk_view *out);

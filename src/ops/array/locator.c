@@ -30,23 +30,28 @@ static sk_carry carry_at(uint64_t divisor, uint64_t jump)
 
 sk_locator sk_locator_of(const sk_view *view, const sk_shape *order, int width, sk_carries *carries)
 {
-    const uint64_t size = sk_itemsize(view);
-    sk_locator locator = {(char *)view->address, size, carries->count, .flags = sk_flags_of(view)};
+    const int size = sk_itemsize(view);
+    const int unit = sk_view_alignment(view, size);
+    const int shift = __builtin_ctz(unit);
+    sk_locator locator = {(char *)view->address, size >> shift, unit, carries->count,
+                          .flags = sk_flags_of(view)};
     uint64_t passed = 1; /* elements */
     uint64_t reach = 0;  /* the stride that would continue the last axis */
+    uint64_t span = 0;
     for (int i = 0; i < order->ndim && passed > 0; ++i) {
         const uint64_t extent = view->shape.extents[order->extents[i]];
-        const uint64_t stride = view->strides[order->extents[i]];
+        const int64_t stride = view->strides[order->extents[i]] >> shift;
         if (i == 0) {
             locator.step = stride;
-        } else if (stride != reach) {
+        } else if ((uint64_t)stride != reach) {
             carries->of[carries->count++] = carry_at(passed, stride - reach);
         }
         passed *= extent;
         reach = extent * stride;
+        span += (extent - 1) * sk_abs(stride);
     }
+    carries->is_far |= span > INT32_MAX;
     locator.end = carries->count;
-    locator.is_dense = locator.first == locator.end && locator.step == size &&
-                       (view->address & (size * width - 1)) == 0;
+    locator.is_dense = sk_is_one_run(&locator, size) && (view->address & (size * width - 1)) == 0;
     return locator;
 }

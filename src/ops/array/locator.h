@@ -14,9 +14,20 @@ static inline void sk_order_add(sk_shape *order, int64_t axis)
 void sk_order_as_c(const sk_view *view, uint64_t mask, sk_shape *order);
 void sk_order_as_stored(const sk_view *view, uint64_t mask, sk_shape *order);
 
+static inline void sk_carries_start(sk_carries *carries)
+{
+    carries->count = 0;
+    carries->is_far = false;
+}
+
 /* Walks those axes of the view. It may be read in vectors of `width` elements. */
 sk_locator sk_locator_of(const sk_view *view, const sk_shape *order, int width,
                          sk_carries *carries);
+
+static inline bool sk_is_one_run(const sk_locator *locator, int itemsize)
+{
+    return locator->first == locator->end && locator->step * locator->unit == (uint64_t)itemsize;
+}
 
 /* How many elements of this size make a vector. */
 static inline int sk_vector_width(int itemsize)
@@ -33,5 +44,5 @@ static inline int64_t sk_blocks_for(int64_t count, int width)
 /* Which of a kernel's two families serves these carries, and indices below `count`. */
 static inline bool sk_is_wide(const sk_carries *carries, int64_t count)
 {
-    return carries->count > SK_FEW_CARRIES || count > INT32_MAX;
+    return carries->count > SK_FEW_CARRIES || carries->is_far || count > INT32_MAX;
 }

@@ -78,7 +78,8 @@ static sk_status reserve(sk_stream *stream, sk_dtype dtype, int64_t count, sk_sc
 {
     SK_TRY(buffer->buffer ? SK_OK
                           : sk_scratch_allocate(stream, dtype, &(sk_shape){1, {count}}, buffer));
-    *locator = (sk_locator){.data = (char *)buffer->view.address, .step = sk_dtypes[dtype].size};
+    *locator = (sk_locator){
+        .data = (char *)buffer->view.address, .step = 1, .unit = sk_dtypes[dtype].size};
     return SK_OK;
 }
 
