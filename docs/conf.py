@@ -60,6 +60,16 @@ def link_short_name(app: Any, env: Any, node: Any, text: Any) -> Any:
     )
 
 
+def hide_self(
+    app: Any, what: str, name: str, value: Any, options: Any, signature: str | None, result: Any
+) -> Any:
+    """A method such as DeviceArray.sum is the C function, whose first parameter is the array."""
+    if ".DeviceArray." in name and signature and signature.startswith("(x, /, "):
+        return signature.replace("x, /, ", "", 1), result
+    return None
+
+
 def setup(app: Any) -> None:
     generate(HERE / "generated")
+    app.connect("autodoc-process-signature", hide_self)
     app.connect("missing-reference", link_short_name)

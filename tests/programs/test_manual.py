@@ -55,12 +55,15 @@ def is_program(text):
 
 
 def public_objects():
-    """The functions, classes, methods and properties of the modules, each under its first name."""
+    """The functions, classes, methods and properties of the modules, each under its first name.
+
+    Constants, and NumPy's dtypes and errors, have no docstrings of ours.
+    """
     found = {}
     for module in map(importlib.import_module, MODULES):
         for name in module.__all__:
             value = getattr(module, name)
-            if inspect.ismodule(value) or value is np.linalg.LinAlgError:
+            if not callable(value) or value.__module__.startswith("numpy"):
                 continue
             name = f"{module.__name__}.{name}".removeprefix("skcuda_c.")
             found.setdefault(value, name)
@@ -117,6 +120,11 @@ def has_result(value):
 def test_every_public_module_is_in_the_reference(name):
     assert f'"{name}":' in sources("docs/pages.py")[0]
     assert f"   generated/{name}\n" in PAGES["docs/index.rst"]
+
+
+def test_methods_and_functions_that_share_a_name_are_all_checked():
+    functions = {sk.diagonal, sk.linalg.diagonal, sk.sort, sk.DeviceArray.sort, sk.DeviceArray.mean}
+    assert len(functions & {PUBLIC[name] for name in CALLABLES}) == 5
 
 
 def test_every_public_object_has_a_docstring():
