@@ -13,7 +13,7 @@ Axes = tuple[int, ...]
 
 def _terms(x: Array, dtype: Dtype) -> tuple[Array, Any]:
     """They are rounded to the dtype, and float16 is then worked on in float32."""
-    is_rounded = dtype == np.float16 or (x.dtype.kind, dtype.kind) in ("cf", "ci", "cu")
+    is_rounded = dtype == np.float16 or (x.dtype.kind == "c" and dtype.kind in "fiu")
     return x.astype(dtype) if is_rounded else x, np.float32 if dtype == np.float16 else dtype
 
 
