@@ -10,30 +10,28 @@ if _util.find_spec("skcuda_c._core") is None:
         " skcuda_c. Work from another folder, or build it in place with `pip install -e .`"
     )
 
-from skcuda_c._core import (
-    CudaError,
-    Device,
-    DeviceArray,
-    Event,
-    Graph,
-    LibraryNotFound,
-    NoGpuWarning,
-    Stream,
-    asarray,
-    asnumpy,
-    broadcast_to,
-    empty,
-    empty_pinned,
-    eye,
-    from_dlpack,
-    full,
-    is_available,
-    matmul,
-    matmul_chain,
-    ones,
-    synchronize,
-    zeros,
-)
+from skcuda_c._core import CudaError as CudaError
+from skcuda_c._core import Device as Device
+from skcuda_c._core import DeviceArray as DeviceArray
+from skcuda_c._core import Event as Event
+from skcuda_c._core import Graph as Graph
+from skcuda_c._core import LibraryNotFound as LibraryNotFound
+from skcuda_c._core import NoGpuWarning as NoGpuWarning
+from skcuda_c._core import Stream as Stream
+from skcuda_c._core import asarray as asarray
+from skcuda_c._core import asnumpy as asnumpy
+from skcuda_c._core import broadcast_to as broadcast_to
+from skcuda_c._core import empty as empty
+from skcuda_c._core import empty_pinned as empty_pinned
+from skcuda_c._core import eye as eye
+from skcuda_c._core import from_dlpack as from_dlpack
+from skcuda_c._core import full as full
+from skcuda_c._core import is_available as is_available
+from skcuda_c._core import matmul as matmul
+from skcuda_c._core import matmul_chain as matmul_chain
+from skcuda_c._core import ones as ones
+from skcuda_c._core import synchronize as synchronize
+from skcuda_c._core import zeros as zeros
 
 if _typing.TYPE_CHECKING:
     from skcuda_c import (
@@ -55,12 +53,15 @@ if _typing.TYPE_CHECKING:
         sparse,
     )
     from skcuda_c._array import *  # noqa: F403
-    from skcuda_c._bindings.errors import FlagError
-    from skcuda_c._cli.doctor import doctor
-    from skcuda_c._explain import Explanation, explain
+    from skcuda_c._array.dtypes import __array_namespace_info__ as __array_namespace_info__
+    from skcuda_c._bindings.errors import FlagError as FlagError
+    from skcuda_c._cli.doctor import doctor as doctor
+    from skcuda_c._explain import Explanation as Explanation
+    from skcuda_c._explain import explain as explain
 else:
     # All else is imported on first use, to keep `import skcuda_c` quick.
-    _MODULES = "arch compat cublas cublasxt cuda cudadrv cudart cufft cusolver cusparse fft jit linalg loader memory sparse".split()
+    _MODULES = ["arch", "compat", "fft", "jit", "linalg", "loader", "memory", "sparse"]
+    _MODULES += ["cublas", "cublasxt", "cuda", "cudadrv", "cudart", "cufft", "cusolver", "cusparse"]
     _HOMES = {
         "Explanation": "_explain",
         "FlagError": "_bindings.errors",

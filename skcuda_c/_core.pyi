@@ -642,30 +642,30 @@ class DeviceArray:
     argmin = _methods.argmin
     argsort = _methods.argsort
     clip = _methods.clip
-    conjugate = _methods.conjugate
+    conjugate = conj
     cumprod = _methods.cumprod
     cumsum = _methods.cumsum
-    diagonal = _methods.diagonal
+    diagonal: Callable[..., Any]
     dot = _methods.dot
     fill = _methods.fill
     flatten = _methods.flatten
     max = _methods.max
     mean = _methods.mean
     min = _methods.min
-    nonzero = _methods.nonzero
+    nonzero: Callable[..., Any]
     prod = _methods.prod
     ravel = _methods.ravel
-    repeat = _methods.repeat
-    round = _methods.round
+    repeat: Callable[..., Any]
+    round: Callable[..., Any]
     sort = _methods.sort
-    squeeze = _methods.squeeze
+    squeeze: Callable[..., Any]
     std = _methods.std
     sum = _methods.sum
     swapaxes = _methods.swapaxes
-    take = _methods.take
+    take: Callable[..., Any]
     to_device = _methods.to_device
     tolist = _methods.tolist
-    trace = _methods.trace
+    trace: Callable[..., Any]
     var = _methods.var
     def _diagonals(self, offset: SupportsIndex, /) -> DeviceArray: ...
     def __len__(self) -> int: ...

@@ -267,7 +267,7 @@ def pair(module: Any, ours: dict[str, Function]) -> dict[Function, Function]:
 
 @functools.cache
 def functions() -> dict[Function, Function]:
-    standard = {name: getattr(_array, name) for name in _array.__all__}
+    standard = vars(_array)
     forwarded = {name: each for name, each in standard.items() if inspect.isroutine(each)} | {
         "amax": sk.max,
         "amin": sk.min,
@@ -285,8 +285,9 @@ def functions() -> dict[Function, Function]:
     }
     general: dict[str, Function] = {
         **{
-            name: functools.partial(forward, getattr(np, name, None), each)
+            name: functools.partial(forward, getattr(np, name), each)
             for name, each in forwarded.items()
+            if hasattr(np, name)
         },
         **{name: getattr(np, name)._implementation for name in UNCHANGED},
         **{
@@ -299,8 +300,9 @@ def functions() -> dict[Function, Function]:
         "empty_like": empty_like,
         "where": where,
     }
-    del general["linspace"]  # NumPy's takes arrays for its ends
-    linalg: dict[str, Function] = {name: getattr(sk.linalg, name) for name in sk.linalg.__all__} | {
+    del general["arange"], general["linspace"]  # only like= or array ends would lead here
+    linalg: dict[str, Function] = {name: getattr(sk.linalg, name) for name in sk.linalg.__all__}
+    linalg |= {
         "matrix_rank": functools.partial(forward, np.linalg.matrix_rank, sk.linalg.matrix_rank),
         "multi_dot": multi_dot,
     }

@@ -15,19 +15,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from numpy.linalg import LinAlgError as LinAlgError
 
 from skcuda_c import _core
-from skcuda_c._array.linalg import (
-    cross,
-    diagonal,
-    matrix_norm,
-    matrix_rank,
-    outer,
-    tensordot,
-    trace,
-    vecdot,
-    vector_norm,
-)
-from skcuda_c._array.views import matrix_transpose
-from skcuda_c._core import matmul
+from skcuda_c._array.linalg import cross as cross
+from skcuda_c._array.linalg import diagonal as diagonal
+from skcuda_c._array.linalg import matrix_norm as matrix_norm
+from skcuda_c._array.linalg import matrix_rank as matrix_rank
+from skcuda_c._array.linalg import outer as outer
+from skcuda_c._array.linalg import tensordot as tensordot
+from skcuda_c._array.linalg import trace as trace
+from skcuda_c._array.linalg import vecdot as vecdot
+from skcuda_c._array.linalg import vector_norm as vector_norm
+from skcuda_c._array.views import matrix_transpose as matrix_transpose
+from skcuda_c._core import matmul as matmul
 
 # The other functions are those whose descriptors name this module.
 if TYPE_CHECKING:

@@ -59,11 +59,21 @@ def _deliver(result: Any, model: Array) -> Any:
     return result if isinstance(model, DeviceArray) else _core._copy_like(model, result)
 
 
-def composed(count: int | None = 1, listed: bool = False) -> Callable[[Function], Function]:
+def _operand(value: Any, device: Device | None, dtype: Any = None) -> DeviceArray:
+    """A number is not uploaded, so a Graph can hold it."""
+    if isinstance(value, int | float | complex | np.generic):
+        return _core.full((), value, dtype, device=device)
+    return _core.asarray(value, dtype, device=device if isinstance(value, HOST_DATA) else None)
+
+
+def composed(
+    count: int | None = 1, listed: bool = False, weak: bool = False
+) -> Callable[[Function], Function]:
     """For a function of DeviceArrays, which are its first `count` arguments or else all of them.
 
     If they are `listed`, its first argument is a sequence of them. It then takes any library's
-    arrays, gives that library's, and takes ``stream``.
+    arrays, gives that library's, and takes ``stream``. In a `weak` pair, a Python number takes the
+    precision of a floating-point array.
     """
 
     def decorate(function: Function) -> Function:
@@ -81,10 +91,11 @@ def composed(count: int | None = 1, listed: bool = False) -> Callable[[Function]
             with contextlib.ExitStack() as blocks:
                 if stream is not None:
                     blocks.enter_context(_core._pick_stream(device, stream, LEGACY_STREAM))
-                ours = [
-                    _core.asarray(x, device=device if isinstance(x, HOST_DATA) else None)
-                    for x in arrays
-                ]
+                ours = [_operand(x, device) for x in arrays]
+                for i, x in enumerate(arrays if weak else []):
+                    other = ours[i - 1].dtype
+                    if type(x) in (int, float, complex) and other.kind in "fc":
+                        ours[i] = _operand(x, device, np.result_type(np.empty(0, other), type(x)()))
                 leading = [ours] if listed else ours
                 result = function(*leading, *args[len(leading) :], **kwargs)
                 out = (dict(zip(names, args, strict=False)) | kwargs).get("out")
@@ -107,10 +118,8 @@ def stored(result: DeviceArray, out: Array) -> Array:
 
 
 def beside(x: DeviceArray, value: Any, dtype: Any = None) -> DeviceArray:
-    """A further operand on the device of x. A number is not uploaded, so a Graph can hold it."""
-    if isinstance(value, int | float | complex | np.generic):
-        return _core.full((), value, dtype, device=x.device)
-    return _core.asarray(value, dtype, device=x.device if isinstance(value, HOST_DATA) else None)
+    """A further operand on the device of x."""
+    return _operand(value, x.device, dtype)
 
 
 def axis_of(axis: SupportsIndex, ndim: int) -> int:

@@ -9,7 +9,20 @@ from numpy.typing import DTypeLike
 
 from skcuda_c import _core
 from skcuda_c._array.arguments import Array, Function, composed, documented
+from skcuda_c._array.dtypes import iinfo
 from skcuda_c._core import DeviceArray
+
+__all__ = [
+    "arange",
+    "empty_like",
+    "full_like",
+    "linspace",
+    "meshgrid",
+    "ones_like",
+    "tril",
+    "triu",
+    "zeros_like",
+]
 
 
 def _number(value: Any) -> Any:
@@ -51,11 +64,13 @@ def arange(
     """
     start, stop, step = map(_number, (0, start, step) if stop is None else (start, stop, step))
     is_whole = all(isinstance(each, int) for each in (start, stop, step))
+    if not (is_whole or math.isfinite((stop - start) / step)):
+        raise ValueError(f"the numbers from {start} to {stop} in steps of {step} cannot be counted")
     count = -((start - stop) // step) if is_whole else math.ceil((stop - start) / step)
     dtype = np.dtype((np.int64 if is_whole else np.float64) if dtype is None else dtype)
     first, second = (start, start + step) if dtype.kind in "fc" else (int(start), int(start + step))
     if dtype.kind in "iu" and count > 0:
-        limits = np.iinfo(dtype)
+        limits = iinfo(dtype)
         for value in (first, first + (count - 1) * (second - first)):
             if not limits.min <= value <= limits.max:
                 raise OverflowError(f"Python integer {value} out of bounds for {dtype}")
@@ -204,9 +219,9 @@ def meshgrid(*arrays: Array, indexing: str = "xy") -> tuple[Array, ...]:
 
 
 def _triangle(x: DeviceArray, k: int, compare: Function) -> Array:
-    if x.ndim < 2:
+    if x.ndim == 0:
         raise ValueError(f"x, of shape {x.shape}, holds no matrix")
-    rows, columns = x.shape[-2:]
+    rows, columns = (x.shape * 2)[-2:]  # as in NumPy, a vector stands for each row of a square
     k = max(-rows, min(operator.index(k), columns))
     is_kept = compare(
         arange(columns, device=x.device), arange(k, k + rows, device=x.device)[:, None]

@@ -9,6 +9,16 @@ from skcuda_c import _core
 from skcuda_c._array.arguments import Array, composed
 from skcuda_c._core import Device
 
+__all__ = [
+    "__array_namespace_info__",
+    "astype",
+    "can_cast",
+    "finfo",
+    "iinfo",
+    "isdtype",
+    "result_type",
+]
+
 Dtype = np.dtype[Any]
 
 VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")

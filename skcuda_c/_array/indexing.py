@@ -13,6 +13,8 @@ from skcuda_c._array.arguments import Array, along, axis_of, beside, composed, s
 from skcuda_c._array.views import moveaxis
 from skcuda_c._core import DeviceArray
 
+__all__ = ["nonzero", "take", "take_along_axis"]
+
 MASK_ROW = 512  # as in kernels/array/array.h
 ALL = slice(None)
 
@@ -57,7 +59,7 @@ def nonzero(x: Array, /) -> tuple[Array, ...]:
     return flat, *reversed(later)
 
 
-def _arranged(x: DeviceArray, axes: list[int], place: int, indices: DeviceArray) -> tuple[Any, ...]:
+def _arranged(x: DeviceArray, axes: list[int], place: int, indices: DeviceArray) -> tuple[Any, Any]:
     """The first arguments of a gather or scatter, if the indices' axes follow `place` others."""
     others = [axis for axis in range(x.ndim) if axis not in axes]
     spread = x.transpose(axes + others)[(*[ALL] * (len(axes) + place), *[None] * indices.ndim)]
@@ -159,22 +161,23 @@ def _read(x: DeviceArray, item: Any) -> Any:
     """An int, a DeviceArray, or what it was."""
     if item is None or item is Ellipsis or isinstance(item, slice):
         return item
-    if (
-        not isinstance(item, bool | np.bool_)
-        and not hasattr(item, "__len__")
-        and hasattr(item, "__index__")
-    ):
+    if isinstance(item, bool | np.bool_):
+        return beside(x, item)
+    if hasattr(item, "__index__") and not hasattr(item, "__len__"):
         return operator.index(item)
     is_listed = isinstance(item, list | tuple | range)
     if is_listed and any(isinstance(each, DeviceArray) for each in item):
         raise IndexError("a list of DeviceArrays is no index; join them with stack")
-    array = np.asarray(item) if isinstance(item, str | bytes | dict | set) else beside(x, item)
+    is_readable = not isinstance(item, np.ndarray) and (
+        hasattr(item, "__dlpack__") or hasattr(item, "__cuda_array_interface__")
+    )
+    array: Any = beside(x, item) if is_readable else np.asarray(item)
     if array.dtype.kind not in "biu" and not (is_listed and array.size == 0):
         raise IndexError(
             "indices must be integers, slices, ..., None, or arrays of integers or bools, not"
             f" {array.dtype}"
         )
-    return array if array.dtype.kind in "biu" else array.astype(np.int64)
+    return beside(x, array, None if array.dtype.kind in "biu" else np.int64)
 
 
 def _width(item: Any) -> int:
@@ -223,7 +226,7 @@ class _Key:
     def _extents(self, pick: _Pick) -> tuple[int, ...]:
         return self.view.shape[pick.axes.start : pick.axes.stop]
 
-    def operands(self) -> tuple[Any, ...]:
+    def operands(self) -> tuple[Any, Any]:
         arrays = [flatnonzero(pick.array) if pick.is_mask else pick.array for pick in self.picks]
         flat: Any = arrays[0]
         if len(arrays) > 1:
@@ -240,7 +243,7 @@ class _Key:
         return _arranged(self.view, self.axes, self.place, flat)
 
     @property
-    def options(self) -> tuple[int, int, str]:
+    def options(self) -> tuple[Any, Any, Any]:
         return len(self.axes), self.picks[0].named, "clip" if self.is_one_mask else "raise"
 
     @contextlib.contextmanager

@@ -21,6 +21,8 @@ from skcuda_c._array.creation import arange
 from skcuda_c._array.indexing import take
 from skcuda_c._array.views import expand_dims
 
+__all__ = ["concat", "diff", "repeat", "roll", "stack", "tile"]
+
 
 @composed(listed=True)
 def concat(
@@ -134,7 +136,7 @@ def diff(x: Array, /, n: int = 1, axis: int = -1, prepend: Any = None, append: A
     axis = axis_of(axis, x.ndim)
     edge = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
     parts = [beside(x, each) for each in (prepend, x, append) if each is not None]
-    if len(parts) > 1:
+    if len(parts) > 1 and n > 0:
         x = concat([each if each.ndim else _core.broadcast_to(each, edge) for each in parts], axis)
     differ = _core.not_equal if x.dtype == bool else _core.subtract
     for _ in range(min(n, x.shape[axis])):
@@ -165,7 +167,8 @@ def repeat(x: Array, repeats: Any, /, axis: int | None = None) -> Array:
     >>> sk.repeat(np.array([7, 8, 9]), [2, 0, 1])
     array([7, 7, 9])
     """
-    x, axis = (x.reshape(-1), 0) if axis is None else (x, axis_of(axis, x.ndim))
+    x = x.reshape(-1) if axis is None or x.ndim == 0 else x
+    axis = axis_of(0 if axis is None else axis, x.ndim)
     before, length, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
     if not isinstance(repeats, int | np.integer):
         repeats = beside(x, repeats)

@@ -452,8 +452,8 @@ $unary
 pow = _binary
 """Raise each element of `x1` to a power: ``x1 ** x2``.
 
-It is a ``ValueError`` to raise an integer to a negative integer. So if the exponents of integers are
-an array of signed integers, the call waits to look at them.
+It is a ``ValueError`` to raise an integer to a negative integer. So if the exponents of integers
+are an array of signed integers, the call waits to look at them.
 
 $binary
 >>> sk.pow(2, 10).item()
@@ -546,6 +546,14 @@ tanh = _unary
 $unary
 >>> sk.tanh(0.0).item()
 0.0
+"""
+
+trunc = _unary
+"""Round each element towards zero.
+
+$unary
+>>> sk.trunc(-1.5).item()
+-1.0
 """
 
 # ---- Reductions ----

@@ -7,7 +7,9 @@ import numpy as np
 
 from skcuda_c import _core
 from skcuda_c._array.arguments import Array, composed, documented, stored
-from skcuda_c._array.dtypes import result_type
+from skcuda_c._array.dtypes import iinfo, result_type
+
+__all__ = ["clip", "round"]
 
 
 @documented
@@ -45,8 +47,8 @@ def clip(
     """
     dtype = result_type(x) if hasattr(x, "dtype") else np.dtype(float)
     if dtype.kind in "iu":  # a limit that the dtype cannot reach is none
-        min = None if type(min) is int and min <= np.iinfo(dtype).min else min
-        max = None if type(max) is int and max >= np.iinfo(dtype).max else max
+        min = None if type(min) is int and min <= iinfo(dtype).min else min
+        max = None if type(max) is int and max >= iinfo(dtype).max else max
     options: Any = {"out": out, "stream": stream, "progress": progress or None}
     if max is None:
         return _core.maximum(x, x if min is None else min, **options)

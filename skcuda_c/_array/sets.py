@@ -10,8 +10,10 @@ from skcuda_c._array.indexing import flatnonzero, take
 from skcuda_c._array.joining import diff
 from skcuda_c._core import DeviceArray
 
+__all__ = ["isin", "searchsorted", "unique_all", "unique_counts", "unique_inverse", "unique_values"]
 
-@composed(2)
+
+@composed(2, weak=True)
 def searchsorted(x1: Array, x2: Array, /, side: str = "left", sorter: Array = None) -> Array:
     """Find where values would go in a sorted vector.
 
@@ -45,7 +47,7 @@ def searchsorted(x1: Array, x2: Array, /, side: str = "left", sorter: Array = No
     return _core._searchsorted(x1, x2, side)
 
 
-@composed(2)
+@composed(2, weak=True)
 def isin(x1: Array, x2: Array, /, *, invert: bool = False) -> Array:
     """Tell whether each element is among some values.
 
@@ -98,7 +100,7 @@ def unique(x: DeviceArray, fields: tuple[str, ...], equal_nan: bool = False) -> 
         _core._scatter(inverse[:, None], order, _core.cumulative_sum(is_first) - 1, 1, 0, "clip")
         return inverse.reshape(x.shape)
 
-    makers = {
+    makers: dict[str, Function] = {
         "values": lambda: take(ordered, starts, mode="clip"),
         "indices": lambda: take(order, starts, mode="clip"),
         "inverse_indices": invert,

@@ -17,6 +17,22 @@ from skcuda_c._array.arguments import (
 )
 from skcuda_c._core import DeviceArray
 
+__all__ = [
+    "broadcast_arrays",
+    "broadcast_shapes",
+    "diagonal",
+    "expand_dims",
+    "flip",
+    "imag",
+    "matrix_transpose",
+    "moveaxis",
+    "permute_dims",
+    "real",
+    "reshape",
+    "squeeze",
+    "unstack",
+]
+
 
 def broadcast_shapes(*shapes: tuple[int, ...]) -> tuple[int, ...]:
     """Find the shape to which some shapes broadcast.

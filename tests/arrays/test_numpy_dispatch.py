@@ -68,6 +68,54 @@ CALLS = [
     "np.fft.fft(x, 4, 0, 'ortho')",
     "np.fft.rfft2(a=x)",
     "np.fft.fftshift(x, axes=0)",
+    "B == x",
+    "B ** x",
+    "np.add(x, x, dtype='float32')",
+    "np.add.reduce(x)",
+    "np.maximum.reduce(x, axis=None, keepdims=True)",
+    "np.multiply.accumulate(x, 1)",
+    "np.std(a=x, axis=0, ddof=1)",
+    "np.var(x, 0, None, None, 1, True)",
+    "np.mean(x, 0, 'float32')",
+    "np.amax(x, 1, None, True)",
+    "np.argmin(a=x, keepdims=True)",
+    "np.any(x, 0, None, True)",
+    "np.count_nonzero(a=x, axis=1)",
+    "np.cumsum(a=x)",
+    "np.cumprod(x, 1, 'float32')",
+    "np.sort(a=x, axis=None, kind='stable')",
+    "np.argsort(x, 0, 'mergesort')",
+    "np.where(x > 1, B, x)",
+    "np.where(x > 1)",
+    "np.flatnonzero(a=x)",
+    "np.clip(a=x, a_min=2, a_max=None)",
+    "np.around(a=x / 3, decimals=2)",
+    "np.concatenate([B, x], 1)",
+    "np.stack(arrays=(x, B), axis=-1)",
+    "np.take(a=x, indices=[1], axis=1)",
+    "np.take_along_axis(arr=x, indices=B % 2, axis=1)",
+    "np.repeat(a=x, repeats=2)",
+    "np.tile(A=x, reps=2)",
+    "np.roll(a=x, shift=1)",
+    "np.diff(a=x, prepend=0)",
+    "np.tril(m=x, k=-1)",
+    "np.real(val=x)",
+    "np.ravel(a=x, order='C')",
+    "np.squeeze(a=x[:1])",
+    "np.expand_dims(a=x, axis=1)",
+    "np.moveaxis(a=x, source=0, destination=1)",
+    "np.broadcast_to(array=x, shape=(1, 2, 2), subok=True)",
+    "np.full_like(a=x, fill_value=2)",
+    "np.trace(a=x, offset=1)",
+    "np.diagonal(a=x)",
+    "np.isin(element=x, test_elements=[1], assume_unique=False)",
+    "np.searchsorted(a=x[1], v=B, side='right')",
+    "np.unique(ar=x, return_counts=True)",
+    "np.outer(a=x, b=B)",
+    "np.cross(a=x.reshape(4)[:3], b=[1, 2, 3])",
+    "np.tensordot(a=x, b=B, axes=1)",
+    "np.linalg.matrix_rank(A=x, tol=3)",
+    "np.linalg.inv(a=x)",
 ]
 NUMPY_2_CALLS = [
     "np.astype(x, 'float32')",
@@ -80,6 +128,9 @@ NUMPY_2_CALLS = [
     "np.linalg.vector_norm(x, ord=1)",
     "np.linalg.vector_norm(x[None], axis=(0, -1), keepdims=True)",
     "np.linalg.vector_norm(x, axis=0)",
+    "np.sort(x, stable=True)",
+    "np.std(x, correction=1)",
+    "np.cumulative_sum(x, axis=1, include_initial=True)",
 ]
 
 
@@ -96,7 +147,8 @@ def test_every_function_that_both_modules_have_is_reached(name):
     assert len(shared) >= 14
     x = sk.empty((0, 2, 2))
     for each in shared:
-        arguments = {"solve": (x, x), "lstsq": (x, x), "matrix_power": (x, 2)}.get(each, (x,))
+        is_binary = each in ("cross", "lstsq", "matmul", "outer", "solve", "tensordot", "vecdot")
+        arguments = (x, 2) if each == "matrix_power" else (x, x) if is_binary else (x,)
         outcomes = [outcome(getattr(module, each), *arguments) for module in (theirs, ours)]
         assert outcomes[0] == outcomes[1], each
 
@@ -164,18 +216,18 @@ def test_a_bad_out_is_left_alone(call, error):
     "call",
     [
         "np.asarray(x)",
-        "np.sin(x)",
-        "np.mean(x)",
+        "np.cbrt(x)",
+        "np.median(x)",
         "np.divmod(x, 2)",
-        "np.add.reduce(x)",
+        "np.hypot.reduce(x)",
         "np.add.outer(x, x)",
         "np.add.at(host, 0, x)",
-        "np.concatenate([host, x])",
+        "np.concatenate([x[:1], x[1:]], out=host)",
+        "np.take(x, [1, 0], 0, host)",
+        "np.outer(x[0], x[0], host)",
         "np.array_equal(x, x)",
         "np.linalg.tensorinv(x, 1)",
         "np.zeros(2, like=x)",
-        "host == x",
-        "host ** x",
         "operator.iadd(host, x)",
         "operator.imatmul(host, x)",
         "np.matmul(x, x, out=host)",
@@ -196,7 +248,7 @@ def test_nothing_is_downloaded(call):
     ("call", "option"),
     [
         ("np.add(x, x, where=A > 1, out=x)", "where"),
-        ("np.add(x, x, dtype='float32')", "dtype"),
+        ("np.unique(x, axis=0)", "axis"),
         ("np.add(x, x, casting='no')", "casting"),
         ("np.matmul(x, x, axes=[(1, 0), (0, 1), (0, 1)])", "axes"),
         ("np.sum(x, initial=1)", "initial"),
@@ -210,9 +262,7 @@ def test_an_option_that_we_lack_is_named(call, option):
         eval(call, globals(), {"x": sk.asarray(S)})
 
 
-@pytest.mark.parametrize(
-    "name", ["mean", "exp", "concatenate", "linalg.matrix_rank", "where", "add.reduce"]
-)
+@pytest.mark.parametrize("name", ["median", "cbrt", "vstack", "linalg.tensorinv", "hypot.reduce"])
 def test_a_function_that_we_lack_is_named(name):
     with pytest.raises(TypeError, match=f"^numpy.{name} is not implemented"):
         operator.attrgetter(name)(np)(sk.asarray(S))
@@ -314,7 +364,7 @@ def test_what_we_lack_goes_to_an_array_that_declines_unknown_types():
 
     x = sk.asarray(S)
     assert np.allclose(Picky(), x) == np.allclose(x, b=Picky()) == "allclose"
-    assert np.concatenate([x, Picky()]) == "concatenate"
+    assert np.vstack([x, Picky()]) == "vstack"
 
 
 def test_the_operators_of_a_readable_array_defer_to_ours():

@@ -66,8 +66,7 @@ def test_the_empty_arrays_from_which_dask_infers_a_kind(upload):
 def test_chunks_of_a_device_array(stack):
     lazy = da.from_array(sk.asarray(stack), (2, 2, 2))
     np.testing.assert_array_equal(lazy.map_blocks(sk.asnumpy).compute(scheduler="threads"), stack)
-    with pytest.raises(TypeError, match="never downloaded silently"):
-        lazy.compute(scheduler="threads")
+    np.testing.assert_array_equal(lazy.compute(scheduler="threads").get(), stack)
 
 
 def test_tokens_follow_functions_and_values():

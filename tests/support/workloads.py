@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import skcuda_c as sk
-from skcuda_c import _core, cublas, cudadrv, linalg, sparse
+from skcuda_c import cublas, cudadrv, linalg, sparse
 from support import devices
 from support.arrays import DLPack, Interface, assert_routine, many
 
