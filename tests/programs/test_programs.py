@@ -74,6 +74,21 @@ def test_kalman_example(capsys):
     assert "20 filters" in capsys.readouterr().out
 
 
+def test_scipy_and_scikit_learn_example():
+    """In a new process, because SciPy reads its setting once."""
+    pytest.importorskip("sklearn", "1.7")
+    pytest.importorskip("scipy", "1.15")
+    result = devices.run_python(f"""
+        import runpy
+        example = runpy.run_path({str(ROOT / "docs/examples/scipy_sklearn.py")!r})
+        expected = example["analyse"](*example["load_diabetes"](return_X_y=True, scaled=False))
+        for name, values in example["main"]().items():
+            assert type(values) is sk.DeviceArray, name
+            np.testing.assert_allclose(values.get(), expected[name], rtol=1e-9)
+    """)
+    assert "variance in three components: [0.4  0.15 0.12]" in result.stdout
+
+
 @pytest.mark.real_gpu
 @pytest.mark.parametrize(("name", "output"), [("gemv", "[3. 7.]\n1\n"), ("own_kernel", "2500.0\n")])
 def test_examples_that_need_a_gpu(capsys, name, output):
