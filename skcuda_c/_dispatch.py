@@ -90,17 +90,13 @@ def is_readable(kind: type) -> bool:
 
 # ---- ufuncs ----
 
+COUNTERPARTS: dict[str, Function] = {
+    name: each for name, each in vars(_array).items() if inspect.isroutine(each)
+}
+COUNTERPARTS |= {"fmod": _core._fmod, "matmul": sk.matmul, "rint": _core._rint}
 UFUNCS: dict[np.ufunc, Function] = {
     ufunc: ours
-    for name, ours in [
-        *((name, getattr(_core, name)) for name in _core._operations_of("skcuda_c")),
-        *{
-            "fmod": _core._fmod,
-            "matmul": sk.matmul,
-            "rint": _core._rint,
-            "vecdot": sk.vecdot,
-        }.items(),
-    ]
+    for name, ours in COUNTERPARTS.items()
     if isinstance(ufunc := getattr(np, NUMPY_NAMES.get(name, name), None), np.ufunc)
 }
 
@@ -267,8 +263,7 @@ def pair(module: Any, ours: dict[str, Function]) -> dict[Function, Function]:
 
 @functools.cache
 def functions() -> dict[Function, Function]:
-    standard = vars(_array)
-    forwarded = {name: each for name, each in standard.items() if inspect.isroutine(each)} | {
+    forwarded: dict[str, Function] = COUNTERPARTS | {
         "amax": sk.max,
         "amin": sk.min,
         "around": sk.round,
@@ -291,7 +286,7 @@ def functions() -> dict[Function, Function]:
         },
         **{name: getattr(np, name)._implementation for name in UNCHANGED},
         **{
-            name: functools.partial(call_with, f"numpy.{name}", standard[name])
+            name: functools.partial(call_with, f"numpy.{name}", COUNTERPARTS[name])
             for name in ("broadcast_arrays", "meshgrid")
         },
         "concat": concatenate,

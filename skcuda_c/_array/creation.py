@@ -67,15 +67,17 @@ def arange(
     if not (is_whole or math.isfinite((stop - start) / step)):
         raise ValueError(f"the numbers from {start} to {stop} in steps of {step} cannot be counted")
     count = -((start - stop) // step) if is_whole else math.ceil((stop - start) / step)
+    count = max(count, int(start < stop if step > 0 else start > stop))  # despite an underflow
     dtype = np.dtype((np.int64 if is_whole else np.float64) if dtype is None else dtype)
-    first, second = (start, start + step) if dtype.kind in "fc" else (int(start), int(start + step))
+    ends = start, start + step if count > 1 else start
+    first, second = ends if dtype.kind in "fc" else map(int, ends)
     if dtype.kind in "iu" and count > 0:
         limits = iinfo(dtype)
         for value in (first, first + (count - 1) * (second - first)):
             if not limits.min <= value <= limits.max:
                 raise OverflowError(f"Python integer {value} out of bounds for {dtype}")
     # As NumPy's does, the step has the rounding of the second value.
-    return _core._ramp(max(count, 0), first, second - first if count > 1 else 0, dtype, device)
+    return _core._ramp(count, first, second - first, dtype, device)
 
 
 @documented

@@ -73,6 +73,7 @@ CREATION = """
     xp.arange(2**64 - 3, 2**64, dtype=xp.uint64); xp.linspace(0, 1, 7); xp.linspace(2, 3, 1)
     xp.linspace(2, 3, 0); xp.linspace(1, -1j, 4, endpoint=False); xp.eye(2, 3, k=-1)
     xp.linspace(-3, 4, 5, dtype=xp.int64); xp.linspace(0, 1, num=3, dtype=xp.float32)
+    xp.arange(0, 1, np.inf); xp.arange(0, -1e-300, -1e300); xp.arange(1, 0, np.inf)
     xp.full((2,), True); xp.full((), 1j); xp.eye(0); xp.eye(2, k=5, dtype=xp.bool)
 """
 BAD = """
