@@ -224,7 +224,7 @@ def test_results_are_of_the_callers_kind(name, rng):
     given = operands(rng)
     with contextlib.ExitStack() as blocks:
         if name == "pycuda":
-            context = blocks.enter_context(kinds.pycuda_context("fresh"))
+            context = blocks.enter_context(kinds.pycuda_context("autoprimaryctx"))
             blocks.enter_context(kinds.made_current(context))
         kind = None if name == "numpy" else kinds.Kind(name)
         put, get = (kind.put, kind.get) if kind else (np.copy, np.asarray)
