@@ -121,7 +121,7 @@ SK_INLINE T sign(T x)
         if (isinf(x.real) || isinf(x.imag)) {
             const T unit = map_parts(
                 x, [](RealOf<T> part) -> RealOf<T> { return isinf(part) ? sign(part) : 0; });
-            return isinf(x.real) && isinf(x.imag) ? not_a_number<T>() : unit;
+            return isfinite(x.real) || isfinite(x.imag) ? unit : not_a_number<T>();
         }
         const T inside = scaled(x, scale_of(x).down);
         const RealOf<T> size = magnitude(inside);
@@ -138,6 +138,17 @@ SK_ROUNDING(floor)
 SK_ROUNDING(trunc)
 SK_UNARY(rint, map_parts(x, [](RealOf<T> part) { return ::rint(part); }))
 SK_BINARY(nextafter, ::nextafter(x, y))
+
+// A GPU loses the sign of a NaN when it converts a half.
+SK_INLINE bool signbit(Half x)
+{
+    return x.bits >> 15;
+}
+
+SK_INLINE Half copysign(Half x, Half y)
+{
+    return {static_cast<unsigned short>((x.bits & 0x7fff) | (y.bits & 0x8000))};
+}
 
 SK_INLINE Half nextafter(Half x, Half y)
 {
@@ -259,7 +270,9 @@ SK_INLINE auto call_functor(T... x)
 template <int Ufunc, class Result, class... T>
 SK_INLINE Result apply_ufunc(T... x)
 {
-    if constexpr (is_one_of(Ufunc, sk_ufunc_copy, sk_ufunc_nextafter)) { // these need a half's bits
+    // These need a half's bits.
+    if constexpr (is_one_of(Ufunc, sk_ufunc_copy, sk_ufunc_copysign, sk_ufunc_signbit,
+                            sk_ufunc_nextafter)) {
         return convert<Result>(call_functor<Ufunc>(x...));
     } else {
         return convert<Result>(call_functor<Ufunc>(plain(x)...));
