@@ -89,9 +89,11 @@ sk_status sk_find_loop(sk_ufunc ufunc, const sk_input_type *inputs, sk_loop *loo
     for (int i = 0; i < count; ++i) {
         dtypes[i] = values[i].is_weak ? beside(values[i].dtype, arrays) : values[i].dtype;
     }
-    const bool is_forced =
-        asked != SK_DTYPE_COUNT && !(info->traits & (SK_GIVES_BOOL | SK_GIVES_REAL));
-    const sk_dtype dtype = is_forced ? asked : first_to_hold(info, dtypes, count);
+    const bool is_forced = asked != SK_DTYPE_COUNT && !(info->traits & SK_GIVES_BOOL);
+    const bool drops_imaginary = info->traits & SK_GIVES_REAL && sk_is_complex(dtypes[0]);
+    const sk_dtype dtype = !is_forced        ? first_to_hold(info, dtypes, count)
+                           : drops_imaginary ? sk_promote(dtypes[0], asked)
+                                             : asked;
     if (is_forced ? !can_compute_in(info, values, count, dtype) : dtype == SK_DTYPE_COUNT) {
         return refuse(ufunc, inputs, asked);
     }

@@ -92,12 +92,34 @@ static sk_status to_scalar(PyObject *number, sk_dtype dtype, sk_scalar *scalar)
     return PyErr_Occurred() ? SK_RAISED : SK_OK;
 }
 
+/* Two of Python's integers may both be too large for any dtype, so only their order is kept. */
+static sk_status keep_order(PyObject **numbers)
+{
+    const int order = PyObject_RichCompareBool(numbers[0], numbers[1], Py_GT) -
+                      PyObject_RichCompareBool(numbers[0], numbers[1], Py_LT);
+    for (int i = 0; i < 2; ++i) {
+        Py_DECREF(numbers[i]);
+        numbers[i] = PyLong_FromLong(i == 0 ? order : 0);
+        SK_TRY(sk_made(numbers[i]));
+    }
+    return SK_OK;
+}
+
+static bool is_python_integer(sk_input_type type)
+{
+    return type.is_weak && type.dtype == SK_INT64;
+}
+
 /* An integer that the other side's dtype cannot hold compares as an infinity does. */
 static sk_status find_loop(sk_elementwise *work, inputs *read)
 {
     const sk_dtype asked = work->loop.result;
+    const bool compares = sk_ufuncs[work->ufunc].traits & SK_EXACT_INTEGERS;
+    if (compares && is_python_integer(read->types[0]) && is_python_integer(read->types[1])) {
+        SK_TRY(keep_order(read->numbers));
+    }
     SK_TRY(sk_find_loop(work->ufunc, read->types, &work->loop));
-    for (int i = 0; i < 2 && sk_ufuncs[work->ufunc].traits & SK_EXACT_INTEGERS; ++i) {
+    for (int i = 0; i < 2 && compares; ++i) {
         const sk_dtype dtype = work->loop.inputs[i];
         const int sign =
             read->numbers[i] && is_integral(dtype) ? excess(read->numbers[i], dtype) : 0;
