@@ -13,7 +13,7 @@ Axes = tuple[int, ...]
 
 def _terms(x: Array, dtype: Dtype) -> tuple[Array, Any]:
     """They are rounded to the dtype, and float16 is then worked on in float32."""
-    is_rounded = dtype == np.float16 or (x.dtype.kind, dtype.kind) in ("cf", "ci", "cu")
+    is_rounded = dtype == np.float16 or (x.dtype.kind == "c" and dtype.kind in "fiu")
     return x.astype(dtype) if is_rounded else x, np.float32 if dtype == np.float16 else dtype
 
 
@@ -26,9 +26,11 @@ def reduce(
     if name in ("sum", "prod"):
         values = getattr(x, name)(along, working)
     elif name == "mean":
-        values = x.sum(along, working) / np.float64(count)
+        values = np.array(x.sum(along, working), np.result_type(working, float))
+        for part in (values.real, values.imag) if dtype.kind == "c" else (values,):
+            part /= count  # a complex division would mix an infinite part into the other
     elif name in ("var", "std"):
-        is_defined = count > max(correction, 0)
+        is_defined = count > correction
         values = (
             getattr(x.astype(working, copy=False), name)(along, ddof=correction)
             if is_defined
