@@ -26,9 +26,11 @@ def reduce(
     if name in ("sum", "prod"):
         values = getattr(x, name)(along, working)
     elif name == "mean":
-        values = x.sum(along, working) / np.float64(count)
+        values = np.array(x.sum(along, working), np.result_type(working, float))
+        for part in (values.real, values.imag) if dtype.kind == "c" else (values,):
+            part /= count  # a complex division would mix an infinite part into the other
     elif name in ("var", "std"):
-        is_defined = count > max(correction, 0)
+        is_defined = count > correction
         values = (
             getattr(x.astype(working, copy=False), name)(along, ddof=correction)
             if is_defined
