@@ -79,8 +79,8 @@ def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Expla
     Parameters
     ----------
     function : callable
-        `matmul`, `matmul_chain`, `sparse.solve_tridiagonal`, a function of `linalg`, or a transform
-        of `fft`.
+        One that takes ``progress``: a product, an elementwise function, a reduction, a scan or a
+        sort, a factorization or solver, or a transform.
     *args, **kwargs
         The arguments of the call.
 
@@ -103,8 +103,8 @@ def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Expla
     found = _core._explain(function, *args, **kwargs)
     if found is None:
         raise TypeError(
-            "explain takes skcuda_c.matmul, matmul_chain, sparse.solve_tridiagonal, a function of"
-            f" skcuda_c.linalg or a transform of skcuda_c.fft, not {function!r}"
+            "explain takes one of skcuda_c's functions that has a progress parameter, such as matmul,"
+            f" sum or linalg.solve, not {function!r}"
         )
     route, routine, reason, copies, order, (chunks, chunk_shape) = found
     return Explanation(route, routine, reason, copies, order, chunks, chunk_shape)

@@ -125,7 +125,7 @@ def apply(*operands: Any, name: str, dtype: np.dtype[Any], **options: Any) -> An
     elif name not in OTHERS:
         # NumPy compares int64 with uint64 exactly, but finds that loop by no signature.
         types = {"signature": (*loop, dtype)} if loop[0] == loop[-1] else {}
-        return partial(function, *inputs, out, casting="unsafe", **types)
+        return partial(function, *inputs, out=out, casting="unsafe", **types)
     with np.errstate(all="ignore"):
         values = function(
             *(x.astype(each, copy=False) for x, each in zip(inputs, loop, strict=True))

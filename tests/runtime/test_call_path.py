@@ -31,7 +31,7 @@ def test_a_warm_call_checks_its_context_and_launches(has_context):
     }
     if not has_context:
         expected |= {"cuCtxPushCurrent": 1, "cuCtxPopCurrent": 1}
-    a, out, long = sk.ones((16, 4, 4)), sk.empty((16, 4, 4)), sk.ones((2, 256, 256))
+    a, out, long = sk.ones((16, 4, 4)), sk.empty((16, 4, 4)), sk.ones((2, 64, 64))
     with devices.primary_context() if has_context else contextlib.nullcontext():
         for action in (lambda: a @ a, lambda: sk.matmul(a, a, out=out), lambda: a + a, long.sum):
             assert driver_calls(action, expected) == expected

@@ -91,7 +91,7 @@ def test_each_failure_of_pythons_allocator():
             "contiguous_squares and 8-float32",
         ),
         ("    wait_for_copies();", "", "contiguous_squares and 8-float32"),
-        ("b += first * b_stride", "b += first * a_stride", "long_sums and float32"),
+        ("+ first * b_stride;", "+ first * a_stride;", "long_sums and float32"),
     ],
 )
 def test_the_suite_catches_a_fault_in_a_kernel(monkeypatch, old, new, test):

@@ -185,5 +185,5 @@ def test_explain_tridiagonal():
 
 @pytest.mark.parametrize("function", [spsolve_triangular, sk.zeros, np.dot, []])
 def test_explain_says_what_it_takes(function):
-    with pytest.raises(TypeError, match=r"explain takes .*solve_tridiagonal.*, not "):
+    with pytest.raises(TypeError, match=r"explain takes .*progress.*, not "):
         sk.explain(function, np.ones(2))

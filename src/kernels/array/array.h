@@ -85,7 +85,8 @@ typedef struct {
 
     /* Direct: so many lanes are neighbours in a block, and the outputs come between the others. */
     int adjacent_lanes;
-    int slices; /* blocks that share an output */
+    int slices;                   /* blocks that share an output */
+    unsigned groups, first_block; /* a group is the outputs of one block */
     long long slice_terms;
     void *partials; /* by output and then slice, if there are several */
     int merges;     /* this is the launch that merges them */

@@ -43,7 +43,7 @@ SK_INLINE T::Result evaluate(const A &a, const B &b, const C &c, int i)
     }
 }
 
-extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, SK_KERNEL_BLOCKS)
+extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, locating_blocks)
     elementwise(const sk_elementwise_params p)
 {
     const Mine share(p.count, p.out.is_dense);

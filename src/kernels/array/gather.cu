@@ -1,7 +1,7 @@
 // out = a[b]
 #include "kernels/array/indices.cuh"
 
-extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, SK_KERNEL_BLOCKS)
+extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, locating_blocks)
     gather(const sk_indexing_params p)
 {
     const Mine share(p.count, p.values.is_dense);

@@ -5,6 +5,9 @@
 
 using Index = Either<SK_LISTED_CARRIES == SK_FEW_CARRIES, unsigned, unsigned long long>;
 
+// For the launch bounds. Wide indices need more registers.
+constexpr int locating_blocks = SK_KERNEL_BLOCKS / (sizeof(Index) / sizeof(unsigned));
+
 SK_INLINE Index quotient(Index index, const sk_carry &carry)
 {
     if constexpr (sizeof(Index) == sizeof(unsigned)) {

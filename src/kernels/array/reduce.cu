@@ -148,12 +148,12 @@ struct DirectTerms {
 
 SK_INLINE void reduce_directly(const sk_reduce_params &p)
 {
-    const unsigned groups = gridDim.x / p.slices, slice = blockIdx.x / groups;
+    const unsigned block = p.first_block + blockIdx.x, slice = block / p.groups;
     const int row = static_cast<int>(threadIdx.x) / p.adjacent_lanes,
               within = row % p.block_outputs;
     const int lane =
         static_cast<int>(threadIdx.x) + (row / p.block_outputs - row) * p.adjacent_lanes;
-    const Index output = Index{blockIdx.x % groups} * p.block_outputs + within;
+    const Index output = Index{block % p.groups} * p.block_outputs + within;
     const bool has_output = output < p.outputs && lane < p.lanes;
 
     State state = State::start();
@@ -193,7 +193,7 @@ SK_INLINE void merge_slices(const sk_reduce_params &p)
     }
 }
 
-extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, SK_KERNEL_BLOCKS)
+extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, locating_blocks)
     reduce(const sk_reduce_params p)
 {
     if (Options::is_tiled) {

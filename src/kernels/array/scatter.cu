@@ -76,7 +76,7 @@ SK_INLINE void place(char *address, Value x, int flags)
     }
 }
 
-extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, SK_KERNEL_BLOCKS)
+extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, locating_blocks)
     scatter(const sk_indexing_params p)
 {
     if (p.surveys) {

@@ -4,7 +4,7 @@
 
 using T = Types<Options>;
 
-extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, SK_KERNEL_BLOCKS)
+extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, locating_blocks)
     search(const sk_search_params p)
 {
     const Index index = Index{blockIdx.x} * SK_KERNEL_THREADS + threadIdx.x;

@@ -236,7 +236,7 @@ SK_INLINE void merge_runs(const sk_sort_params &p, Tile &t)
     store(p, t, pair.first + pair.taken, s.length);
 }
 
-extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, SK_KERNEL_BLOCKS)
+extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, locating_blocks)
     sort(const sk_sort_params p)
 {
     __shared__ Tile t;

@@ -11,7 +11,9 @@ enum {
     TERMS_PER_LANE = 32,  /* fewer do not pay for the exchange between lanes */
     TERMS_TO_SLICE = 128, /* for each lane; fewer do not pay for the second launch */
     BUSY_BLOCKS = 2048,   /* a few times what the largest GPUs hold at once */
-    SLICES_PER_LANE = 4
+    SLICES_PER_LANE = 4,
+    TERM_WORK = 8,          /* see device/pace.h */
+    LONGEST_SLICE = 1 << 18 /* terms for each lane, so that Ctrl-C can stop a huge broadcast */
 };
 
 /* The input's axes, in the order of its memory. */
@@ -120,8 +122,9 @@ static void choose_lanes(const arrangement *a, sk_reduce_params *p)
     }
     const int64_t groups = sk_ceil_div(p->outputs, SK_KERNEL_THREADS / p->lanes);
     const int64_t each = p->count / p->lanes;
+    const int64_t wanted = sk_max(sk_ceil_div(BUSY_BLOCKS, groups), each / LONGEST_SLICE);
     const int64_t slices =
-        each < TERMS_TO_SLICE ? 1 : sk_min(sk_ceil_div(BUSY_BLOCKS, groups), each / TERMS_PER_LANE);
+        each < TERMS_TO_SLICE ? 1 : sk_min(sk_min(wanted, 1 << 24), each / TERMS_PER_LANE);
     p->slice_terms =
         slices == 1 ? p->count
                     : sk_round_up(sk_ceil_div(p->count, slices), (int64_t)p->lanes * FEW_TERMS);
@@ -174,6 +177,7 @@ void sk_reduce_make_plan(const sk_reduce *work, const sk_reduce_plan *whole, sk_
         p->kept = sk_locator_of(input, &a.kept, 1, &p->carries);
         p->terms = sk_locator_of(input, &a.terms, 1, &p->carries);
     }
+    p->groups = (unsigned)sk_ceil_div(p->outputs, p->block_outputs);
     plan->blocks = sk_ceil_div(p->outputs, p->block_outputs) * p->slices;
     plan->is_wide =
         sk_is_wide(&p->carries, is_tiled ? p->outputs * p->count : sk_max(p->outputs, p->count));
@@ -181,8 +185,12 @@ void sk_reduce_make_plan(const sk_reduce *work, const sk_reduce_plan *whole, sk_
 
 static sk_status launch(sk_stream *stream, sk_reduce_plan *plan)
 {
-    return sk_launch(stream, &sk_reduce_families[plan->is_wide], &plan->options, plan->blocks,
-                     SK_KERNEL_THREADS, &plan->params);
+    sk_reduce_params *p = &plan->params;
+    const bool is_direct = !plan->options.is_tiled && !p->merges;
+    const double block_work = is_direct ? (double)p->slice_terms * p->block_outputs * TERM_WORK : 0;
+    return sk_launch_in_ranges(stream, &sk_reduce_families[plan->is_wide], &plan->options,
+                               (sk_grid){plan->blocks, SK_KERNEL_THREADS, 0}, p, &p->first_block,
+                               block_work);
 }
 
 static sk_status launch_sliced(sk_stream *stream, sk_reduce_plan *plan)
