@@ -189,10 +189,6 @@ def empty_like(
     )
 
 
-def where(condition: Any, /, *choices: Any) -> Any:
-    return sk.where(condition, *choices) if choices else sk.nonzero(condition)
-
-
 def cross(a: Any, b: Any, /, axis: int | None = None) -> Any:
     return sk.linalg.cross(a, b, axis=-1 if axis is None else axis)
 
@@ -293,7 +289,7 @@ def functions() -> dict[Function, Function]:
         "concatenate": concatenate,
         "dot": dot,
         "empty_like": empty_like,
-        "where": where,
+        "where": sk.where,
     }
     del general["arange"], general["linspace"]  # only like= or array ends would lead here
     linalg: dict[str, Function] = {name: getattr(sk.linalg, name) for name in sk.linalg.__all__}

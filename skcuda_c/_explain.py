@@ -100,11 +100,12 @@ def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Expla
     >>> sk.explain(sk.matmul, x, x.mT).copies
     {}
     """
-    found = _core._explain(function, *args, **kwargs)
+    is_where = getattr(function, "__wrapped__", None) is _core.where
+    found = _core._explain(_core.where if is_where else function, *args, **kwargs)
     if found is None:
         raise TypeError(
-            "explain takes one of skcuda_c's functions that has a progress parameter, such as matmul,"
-            f" sum or linalg.solve, not {function!r}"
+            "explain takes one of skcuda_c's functions that has a progress parameter, such as"
+            f" matmul, sum or linalg.solve, not {function!r}"
         )
     route, routine, reason, copies, order, (chunks, chunk_shape) = found
     return Explanation(route, routine, reason, copies, order, chunks, chunk_shape)

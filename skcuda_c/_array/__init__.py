@@ -12,6 +12,7 @@ import numpy as _np
 
 from skcuda_c import _core
 from skcuda_c._array import linalg as _linalg
+from skcuda_c._array import rounding as _rounding
 from skcuda_c._array.creation import *
 from skcuda_c._array.dtypes import *
 from skcuda_c._array.indexing import *
@@ -42,6 +43,7 @@ if _typing.TYPE_CHECKING:
     from skcuda_c._array.kernels import *
 else:
     globals().update({name: getattr(_core, name) for name in _core._operations_of("skcuda_c")})
+    where = _rounding.where
     __all__ = [
         name
         for name, value in globals().items()

@@ -33,7 +33,6 @@ def _number(value: Any) -> Any:
 @documented
 def arange(
     start: Any,
-    /,
     stop: Any = None,
     step: Any = 1,
     dtype: DTypeLike | None = None,
@@ -84,7 +83,6 @@ def arange(
 def linspace(
     start: Any,
     stop: Any,
-    /,
     num: int = 50,
     endpoint: bool = True,
     *,

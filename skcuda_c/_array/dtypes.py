@@ -43,6 +43,10 @@ class FloatInfo(NamedTuple):
     smallest_normal: float
     dtype: Dtype
 
+    @property
+    def tiny(self) -> float:
+        return self.smallest_normal
+
 
 def _dtype_of(x: Any) -> Dtype:
     if isinstance(getattr(x, "dtype", None), np.dtype):
@@ -115,8 +119,9 @@ def finfo(type: Any, /) -> FloatInfo:
     Returns
     -------
     named tuple
-        ``bits``, ``eps``, ``max``, ``min``, ``smallest_normal`` and ``dtype``. The numbers are
-        Python's, so they do not change the dtype of an array that they are combined with.
+        ``bits``, ``eps``, ``max``, ``min``, ``smallest_normal`` (or ``tiny``) and ``dtype``. The
+        numbers are Python's, so they do not change the dtype of an array that they are combined
+        with.
 
     Examples
     --------

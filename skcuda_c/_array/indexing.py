@@ -167,7 +167,9 @@ def _read(x: DeviceArray, item: Any) -> Any:
         return operator.index(item)
     is_listed = isinstance(item, list | tuple | range)
     if is_listed and any(isinstance(each, DeviceArray) for each in item):
-        raise IndexError("a list of DeviceArrays is no index; join them with stack")
+        from skcuda_c._array.joining import stack  # which imports this module
+
+        item = stack([_read(x, each) for each in item])
     is_readable = not isinstance(item, np.ndarray) and (
         hasattr(item, "__dlpack__") or hasattr(item, "__cuda_array_interface__")
     )

@@ -28,8 +28,8 @@ def _binary(
 ) -> Any: ...
 def where(
     condition: Any,
-    x1: Any,
-    x2: Any,
+    x1: Any = None,
+    x2: Any = None,
     /,
     out: Any = None,
     *,
@@ -42,7 +42,8 @@ def where(
     Parameters
     ----------
     condition : array_like
-        Where it is true, or not zero, `x1` is chosen.
+        Where it is true, or not zero, `x1` is chosen. If it is the only operand, the call is
+        `nonzero`, as in NumPy.
     $operands
     $ufunc_options
     >>> sk.where(np.array([True, False]), 1.0, -1.0)

@@ -1,5 +1,6 @@
 """The elementwise functions whose arguments are more than operands."""
 
+import functools
 import operator
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from skcuda_c import _core
 from skcuda_c._array.arguments import Array, composed, documented, stored
 from skcuda_c._array.dtypes import iinfo, result_type
+from skcuda_c._array.indexing import nonzero
 
 __all__ = ["clip", "round"]
 
@@ -89,3 +91,12 @@ def round(x: Array, /, decimals: int = 0, out: Array = None) -> Array:
     scale = 10.0 ** abs(decimals)
     rounded = _core._rint(x * scale) / scale if decimals > 0 else _core._rint(x / scale) * scale
     return stored(rounded.astype(x.dtype, copy=False), out)
+
+
+@functools.wraps(_core.where, ["__doc__"])
+def where(condition: Array, x1: Any = None, x2: Any = None, /, *out: Any, **options: Any) -> Any:
+    if (x1 is None) != (x2 is None):
+        raise ValueError("either both or neither of x1 and x2 must be given")
+    if x1 is None:
+        return nonzero(condition, *out, **options)
+    return _core.where(condition, x1, x2, *out, **options)

@@ -60,6 +60,7 @@ WIDER = """
 WIDER_WAITING = """
     xp.take(x, [[1], [0]], 0); xp.take(v, []); xp.take(s, [0, -1]); xp.repeat(v[:2], [0, 2])
     xp.take_along_axis(x, i, None); xp.isin(x, [1, 2]); xp.take(v, [True, False])
+    xp.where(x); xp.where(v > 0)
 """
 METHODS = """
     x.conjugate(); x.cumsum(); x.cumprod(1); x.flatten(); x.ravel(); x.swapaxes(0, -1); x.real
@@ -75,6 +76,7 @@ CREATION = """
     xp.linspace(-3, 4, 5, dtype=xp.int64); xp.linspace(0, 1, num=3, dtype=xp.float32)
     xp.arange(0, 1, np.inf); xp.arange(0, -1e-300, -1e300); xp.arange(1, 0, np.inf)
     xp.full((2,), True); xp.full((), 1j); xp.eye(0); xp.eye(2, k=5, dtype=xp.bool)
+    xp.arange(start=1, stop=4); xp.linspace(start=0, stop=1, num=3)
 """
 BAD = """
     xp.arange(0, 1, 0); xp.arange(np.nan); xp.arange(np.inf); xp.linspace(0, 1, -1)
@@ -93,6 +95,7 @@ BAD = """
     xp.linalg.diagonal(v); xp.linalg.trace(v); xp.linalg.outer(x, v); xp.linalg.cross(v, v)
     xp.vecdot(v, v[:1]); xp.vecdot(s, s); xp.tensordot(x, v, axes=1); xp.matrix_transpose(v)
     xp.linalg.matrix_norm(v); xp.linalg.vector_norm(x, axis=(0, 0)); xp.astype(v, 'no')
+    xp.where(v, v); xp.where(s)
 """
 
 
@@ -190,6 +193,11 @@ def test_python_numbers_take_the_precision_of_the_array():
     assert sk.isin(x, 0.1).tolist() == [True, False]
     assert sk.isin(0.7, x).item()
     assert (sk.searchsorted(x, 0.7).item(), sk.searchsorted(x, 0.1, side="right").item()) == (1, 1)
+
+
+def test_where_is_explained_as_its_kernel_is():
+    x = sk.ones(3)
+    assert sk.explain(sk.where, x > 0, x, 0).route == sk.explain(sk.add, x, x).route
 
 
 def test_special_values_in_sets():

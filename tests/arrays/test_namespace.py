@@ -112,6 +112,7 @@ def test_kinds_and_limits(strict):
             for field, value in vars(getattr(strict, describe)(theirs)).items():
                 actual = getattr(found, field)
                 assert field == "dtype" or (type(actual), actual) == (type(value), value)
+    assert sk.finfo("f4").tiny == np.finfo("f4").tiny
     with pytest.raises(ValueError, match="kind"):
         sk.isdtype(sk.int8, "int8")
 

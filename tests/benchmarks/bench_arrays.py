@@ -174,9 +174,8 @@ def main(words=None):
                     missed += not report(section, label, share, seconds)
                     wrong += [] if right else [label]
     for section, each in shares.items():
-        print(
-            f"{section}: {min(each):.0%} to {max(each):.0%} of the floor, median {statistics.median(each):.0%}"
-        )
+        median = statistics.median(each)
+        print(f"{section}: {min(each):.0%} to {max(each):.0%} of the floor, median {median:.0%}")
     print(f"{missed} of {sum(map(len, shares.values()))} missed; wrong: {wrong}")
     return int(bool(wrong))
 

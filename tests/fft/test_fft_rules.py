@@ -52,7 +52,7 @@ def test_bad_operands():
         sk.fft.fftfreq(0)
     with pytest.raises(ValueError, match="must not be 0"):
         sk.fft.rfftfreq(4, 0)
-    with pytest.raises(TypeError, match="or a transform of"):
+    with pytest.raises(TypeError, match="has a progress parameter"):
         sk.explain(sk.fft.fftshift, X)
 
 
