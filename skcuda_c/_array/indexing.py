@@ -157,6 +157,13 @@ class _Pick(NamedTuple):
         return range(self.first, self.first + (self.array.ndim if self.is_mask else 1))
 
 
+def _holds_arrays(item: Any) -> bool:
+    return isinstance(item, list | tuple) and any(
+        isinstance(each, DeviceArray) or (type(each) is not int and _holds_arrays(each))
+        for each in item
+    )
+
+
 def _read(x: DeviceArray, item: Any) -> Any:
     """An int, a DeviceArray, or what it was."""
     if item is None or item is Ellipsis or isinstance(item, slice):
@@ -166,7 +173,7 @@ def _read(x: DeviceArray, item: Any) -> Any:
     if hasattr(item, "__index__") and not hasattr(item, "__len__"):
         return operator.index(item)
     is_listed = isinstance(item, list | tuple | range)
-    if is_listed and any(isinstance(each, DeviceArray) for each in item):
+    if _holds_arrays(item):
         from skcuda_c._array.joining import stack  # which imports this module
 
         item = stack([_read(x, each) for each in item])

@@ -137,6 +137,7 @@ def test_sums_of_many_terms(dtype, rng):
         "x[x[0]] = 9",
         "x[[x[0], x[2], -1]] = x[[x[3], 0, x[1]]]",
         "x[:4] = x[[x[:2], x[2:4]]].ravel()",
+        "x[[[x[0], 2], [3, 4]]] = 9",
         "x[x[0] : x[3]] = 9",
         "np.add.at(x, x, x[::-1].copy())",
         "np.add.at(x, slice(2), 1)",
