@@ -25,14 +25,22 @@ def keys(rng, shape, dtype):
     return x
 
 
-def assert_sorts(array, x, axis, descending=False):
+def with_one_nan(x):
+    parts = np.stack([x.real, x.imag])
+    return np.where(np.isnan(parts), np.nan, parts)
+
+
+def assert_sorts(array, x, axis, descending=False, nan_has_signs=True):
     if descending:
         order = x.shape[axis] - 1 - np.flip(np.flip(x, axis).argsort(axis, "stable"), axis)
     else:
         order = x.argsort(axis, "stable")
     assert_same(sk.argsort(array, axis=axis, descending=descending), order)
     expected = np.take_along_axis(x.ravel() if axis is None else x, order, axis or 0)
-    assert_same_bits(sk.sort(array, axis=axis, descending=descending), expected)
+    actual = sk.sort(array, axis=axis, descending=descending)
+    if not nan_has_signs:
+        actual, expected = with_one_nan(sk.asnumpy(actual)), with_one_nan(expected)
+    assert_same_bits(actual, expected)
 
 
 # A thread holds 9 keys, or 7 of complex128, and a tile has 256 threads.
@@ -57,8 +65,10 @@ def test_long_lines_in_any_first_order(rng, length):
 def test_any_layout_and_axis(rng, layout):
     for shape in (3, 40, 5), (1900, 2):
         x = keys(rng, shape, "complex128")
+        # A GPU's negation leaves the sign of NaN unspecified.
+        has_signs = layout not in {"conjugated", "hermitian", "negated"}
         for axis in *range(x.ndim), None:
-            assert_sorts(LAYOUTS[layout](x), x, axis, descending=axis == 0)
+            assert_sorts(LAYOUTS[layout](x), x, axis, axis == 0, nan_has_signs=has_signs)
 
 
 def test_repeated_elements_many_axes_and_none(rng):

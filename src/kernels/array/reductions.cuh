@@ -325,7 +325,7 @@ struct euclidean {
         }
         const Real rest = hypot(sqrt(middle), sqrt(small) * Real(1 / small_scale));
         // hypot lets infinity win over NaN.
-        return rest >= 0 ? hypot(sqrt(large) * Real(1 / large_scale), rest) : rest;
+        return rest >= 0 ? hypotenuse(sqrt(large) * Real(1 / large_scale), rest) : rest;
     }
 };
 

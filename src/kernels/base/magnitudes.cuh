@@ -54,11 +54,19 @@ SK_INLINE bool is_zero(T x)
     return real_part(x) == 0 && imaginary_part(x) == 0;
 }
 
+// CUDA's hypot can round the largest number up to infinity, though the other side adds nothing.
+template <class Real>
+SK_INLINE Real hypotenuse(Real x, Real y)
+{
+    const Real larger = fmax(fabs(x), fabs(y));
+    return fmin(fabs(x), fabs(y)) < larger * Real(0x1p-27) ? larger : hypot(x, y);
+}
+
 template <class T>
 SK_INLINE RealOf<T> magnitude(T x)
 {
     if constexpr (is_complex<T>) {
-        return hypot(x.real, x.imag);
+        return hypotenuse(x.real, x.imag);
     } else {
         return fabs(x);
     }
