@@ -31,6 +31,7 @@ static const sk_option large[] = {SK_LARGE_OPTIONS(TYPE, INT)};
 const sk_family sk_elementwise_families[] = NARROW_AND_WIDE("array/elementwise", elementwise);
 const sk_family sk_reduce_families[] = NARROW_AND_WIDE("array/reduce", reduce);
 const sk_family sk_sort_families[] = NARROW_AND_WIDE("array/sort", sort);
+const sk_family sk_radix_sort_families[] = NARROW_AND_WIDE("array/radix_sort", sort);
 const sk_family sk_search_families[] = NARROW_AND_WIDE("array/search", typed);
 const sk_family sk_gather_families[] = NARROW_AND_WIDE("array/gather", indexing);
 const sk_family sk_scatter_families[] = NARROW_AND_WIDE("array/scatter", indexing);

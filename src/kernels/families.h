@@ -46,7 +46,7 @@ typedef struct {
 
 /* The narrow form and the wide one: see array/array.h. */
 extern const sk_family sk_elementwise_families[2], sk_reduce_families[2], sk_sort_families[2],
-    sk_search_families[2], sk_gather_families[2], sk_scatter_families[2];
+    sk_radix_sort_families[2], sk_search_families[2], sk_gather_families[2], sk_scatter_families[2];
 extern const sk_family sk_scan_family, sk_ramp_family, sk_nonzero_family;
 
 /* A deep one has more than SK_FEW_AXES. */

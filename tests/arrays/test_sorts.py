@@ -61,12 +61,41 @@ def test_long_lines_in_any_first_order(rng, length):
         assert_sorts(sk.asarray(x), x, 0)
 
 
+def radix_length(dtype):
+    """The least that takes the radix sort."""
+    return (2304 << 3 * np.dtype(dtype).itemsize // 2) + 1
+
+
+REALS = [dtype for dtype in DTYPES if np.dtype(dtype).kind != "c"]
+
+
+@pytest.mark.parametrize("dtype", sample(REALS, ["bool", "int8", "float16", "float32"], ["int8"]))
+def test_the_radix_sort_keeps_the_order_and_the_bits(rng, dtype):
+    x = keys(rng, radix_length(dtype), dtype)
+    assert_sorts(sk.asarray(x), x, 0)
+
+
+@pytest.mark.parametrize("length", [radix_length("int16"), 5 * 4096])
+def test_the_radix_sort_takes_any_layout(rng, length):
+    x = keys(rng, (2, length), "int16")
+    assert_sorts(sk.asarray(x.T.copy()).T, x, 1, descending=True)
+    assert_sorts(LAYOUTS["padded"](x), x, None)
+
+
+@pytest.mark.gpu
+def test_long_lines_take_the_radix_sort_if_they_are_adjacent():
+    x = sk.empty((2, radix_length("float32")), "float32")
+    cases = (x, 1), (x[:, 1:], 1), (x.T, 0), (x.astype("complex64"), 1)
+    routines = [sk.explain(sk.sort, *case).routine for case in cases]
+    assert routines == ["radix sort"] + 3 * ["merge sort"]
+
+
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_any_layout_and_axis(rng, layout):
     for shape in (3, 40, 5), (1900, 2):
         x = keys(rng, shape, "complex128")
         # A GPU's negation leaves the sign of NaN unspecified.
-        has_signs = layout not in {"conjugated", "hermitian", "negated"}
+        has_signs = layout not in {"conjugated", "hermitian"}
         for axis in *range(x.ndim), None:
             assert_sorts(LAYOUTS[layout](x), x, axis, axis == 0, nan_has_signs=has_signs)
 

@@ -159,6 +159,14 @@ static void print_reduction(sk_reduction reduction)
     print(&sk_reduce_families[turn % 3 == 0], &options);
 }
 
+static void print_radix_sorts(void)
+{
+    print(&sk_radix_sort_families[0], &(sk_sort_options){SK_FLOAT32, 4, true, 16});
+    print(&sk_radix_sort_families[0], &(sk_sort_options){SK_FLOAT64, 8, false, 16});
+    print(&sk_radix_sort_families[0], &(sk_sort_options){SK_INT64, 1, true, 12});
+    print(&sk_radix_sort_families[1], &(sk_sort_options){SK_INT8, 1, true, 16});
+}
+
 /* The other kernels of the array functions, whose options take turns. */
 static void print_arrays_for(sk_dtype dtype, int turn)
 {
@@ -281,6 +289,7 @@ int main(void)
     for (sk_reduction reduction = 0; reduction < SK_REDUCTION_COUNT; ++reduction) {
         print_reduction(reduction);
     }
+    print_radix_sorts();
     print_arrays_for(SK_INT8, 0);
     print_arrays_for(SK_FLOAT32, 1);
     print_arrays_for(SK_COMPLEX128, 2);

@@ -115,22 +115,33 @@ typedef struct {
     sk_axis axes[SK_KERNEL_MAX_AXES]; /* from line to line */
 } sk_scan_params;
 
-/* ---- sort.cu: a stable merge sort of each line ---- */
+/* ---- sort.cu and radix_sort.cu: a stable sort of each line ---- */
 
 #define SK_SORT_OPTIONS(TYPE, INT) SK_OPERAND_OPTIONS(TYPE, INT, a) INT(has_places) INT(held)
 
-/* Tiles are sorted first. Lines longer than one then take turns of the other two stages. */
-typedef enum { SK_SORT_TILES, SK_SPLIT_RUNS, SK_MERGE_RUNS } sk_sort_stage;
+/* A merge sort sorts tiles first. Lines longer than one then take turns of its other two stages.
+ * A radix sort takes the last two for each byte of the keys. */
+typedef enum {
+    SK_SORT_TILES,
+    SK_SPLIT_RUNS,
+    SK_MERGE_RUNS,
+    SK_COUNT_DIGITS,
+    SK_MOVE_KEYS
+} sk_sort_stage;
+
+enum { SK_DIGITS = 256 };
 
 typedef struct {
     /* Each walks a line and then the next. Either output may have no data. */
     sk_locator keys, sorted_keys, sorted_places;
-    const void *places; /* those of `keys`, when merging */
+    const void *places; /* those of `keys`, once they have moved */
     long long *splits;  /* for each tile of a merge: the keys of the first run that precede it */
+    void *counts;       /* by tile, line and digit; once scanned, each includes the earlier tiles */
     long long lines, length;
     long long tiles; /* in a line */
     long long run;   /* the length of those that are merged */
     int stage;
+    int shift;       /* of the digit, in bits */
     int lanes;       /* threads that share a line, or a tile of one */
     int is_last;     /* the places are written as int64 */
     int is_reversed; /* and counted from the end */

@@ -1,17 +1,7 @@
 // A stable merge sort of each line. A thread sorts a few keys in its registers, and runs are then
 // merged in pairs: each thread finds where its part of the merged run starts, and merges that part
 // (Green, McColl and Bader's merge path).
-#include "kernels/array/locator.cuh"
-#include "kernels/array/order.cuh"
-
-using Keys = Elements<Options::a_type, Options::a_alignment>;
-using Key = Keys::Type;
-constexpr int held = Options::held, tile = held * SK_KERNEL_THREADS;
-
-struct Tile {
-    Key keys[tile + 1]; // a merge looks one past its end
-    Index places[Options::has_places ? tile : 1];
-};
+#include "kernels/array/sorting.cuh"
 
 // A thread's consecutive keys, and their places in the line.
 struct Part {
@@ -22,10 +12,7 @@ struct Part {
     {
         unrolled<held>([&](int i) {
             if (i < count) {
-                t.keys[first + i] = keys[i];
-                if constexpr (Options::has_places) {
-                    t.places[first + i] = places[i];
-                }
+                t.put(first + i, keys[i], places[i]);
             }
         });
     }
@@ -84,60 +71,6 @@ SK_INLINE Part merge(const Tile &t, int begin, int middle, int end, int taken)
     return part;
 }
 
-// The tile holds `count` keys of a walk over the lines, from the one at `first` on.
-SK_INLINE void locate(char *(&addresses)[held], const sk_locator &locator,
-                      const sk_carries &carries, Index first, int count)
-{
-    Index indices[held];
-    unrolled<held>([&](int i) {
-        indices[i] =
-            first + least(static_cast<int>(threadIdx.x) + i * SK_KERNEL_THREADS, count - 1);
-        addresses[i] = locator.data;
-    });
-    advance(addresses, indices, locator, carries);
-}
-
-SK_INLINE void store(const sk_sort_params &p, const Tile &t, Index first, int count)
-{
-    char *addresses[held];
-    const int thread = static_cast<int>(threadIdx.x);
-    if (p.sorted_keys.data != nullptr) {
-        locate(addresses, p.sorted_keys, p.carries, first, count);
-        unrolled<held>([&](int i) {
-            if (thread + i * SK_KERNEL_THREADS < count) {
-                *reinterpret_cast<Key *>(addresses[i]) = t.keys[thread + i * SK_KERNEL_THREADS];
-            }
-        });
-    }
-    if constexpr (Options::has_places) {
-        locate(addresses, p.sorted_places, p.carries, first, count);
-        unrolled<held>([&](int i) {
-            if (thread + i * SK_KERNEL_THREADS < count) {
-                const Index place = t.places[thread + i * SK_KERNEL_THREADS];
-                if (p.is_last) {
-                    *reinterpret_cast<long long *>(addresses[i]) =
-                        p.is_reversed ? p.length - 1 - place : place;
-                } else {
-                    *reinterpret_cast<Index *>(addresses[i]) = place;
-                }
-            }
-        });
-    }
-}
-
-// Neighbouring blocks have the same tile of neighbouring lines, which may share their sectors.
-struct Stretch {
-    Index line, start; // in that line
-    int length;
-
-    SK_INLINE Stretch(const sk_sort_params &p, Index block)
-        : line(block % static_cast<Index>(p.lines)),
-          start(block / static_cast<Index>(p.lines) * tile),
-          length(p.length - start < tile ? p.length - start : tile)
-    {
-    }
-};
-
 SK_INLINE void sort_tile(const sk_sort_params &p, Tile &t)
 {
     const int thread = static_cast<int>(threadIdx.x), block_lines = SK_KERNEL_THREADS / p.lanes;
@@ -146,11 +79,8 @@ SK_INLINE void sort_tile(const sk_sort_params &p, Tile &t)
     const Index first = s.line * p.length + s.start;
 
     Part part;
-    char *addresses[held];
-    locate(addresses, p.keys, p.carries, first, lines * s.length);
-    unrolled<held>([&](int i) { part.keys[i] = Keys::load(addresses[i]); });
-    apply_flags(part.keys, p.keys.flags);
-    unrolled<held>([&](int i) { t.keys[thread + i * SK_KERNEL_THREADS] = part.keys[i]; });
+    load(p, part.keys, [&](int i) { return first + least(slot(i), lines * s.length - 1); });
+    unrolled<held>([&](int i) { t.keys[slot(i)] = part.keys[i]; });
     __syncthreads();
 
     const int line = thread / p.lanes, origin = line * s.length, own = thread % p.lanes * held;
@@ -175,7 +105,7 @@ SK_INLINE void sort_tile(const sk_sort_params &p, Tile &t)
         }
         __syncthreads();
     }
-    store(p, t, first, lines * s.length);
+    store(p, t, lines * s.length, [&](int i) { return first + slot(i); });
 }
 
 // The two runs that a tile of the merge draws on. The keys are dense by now.
@@ -216,24 +146,19 @@ SK_INLINE void merge_runs(const sk_sort_params &p, Tile &t)
 
     Part part;
     unrolled<held>([&](int i) {
-        const int at = least(thread + i * SK_KERNEL_THREADS, s.length - 1);
+        const int at = least(slot(i), s.length - 1);
         const Index source = pair.first + at + (at < from_a ? a_begin : b_shift);
         part.keys[i] = reinterpret_cast<const Key *>(p.keys.data)[source];
         part.places[i] = Options::has_places ? static_cast<const Index *>(p.places)[source] : 0;
     });
-    unrolled<held>([&](int i) {
-        t.keys[thread + i * SK_KERNEL_THREADS] = part.keys[i];
-        if constexpr (Options::has_places) {
-            t.places[thread + i * SK_KERNEL_THREADS] = part.places[i];
-        }
-    });
+    unrolled<held>([&](int i) { t.put(slot(i), part.keys[i], part.places[i]); });
     __syncthreads();
     const int own = least(thread * held, s.length);
     part = merge(t, 0, from_a, s.length, own);
     __syncthreads();
     part.write(t, own, s.length - own);
     __syncthreads();
-    store(p, t, pair.first + pair.taken, s.length);
+    store(p, t, s.length, [&](int i) { return pair.first + pair.taken + slot(i); });
 }
 
 extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, locating_blocks)

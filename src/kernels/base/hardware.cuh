@@ -1,6 +1,13 @@
 // All inline PTX lives here, so that the tests can run the kernels on a CPU by replacing one file.
 #pragma once
 
+// A multiprocessor holds at least so many. Launch bounds that ask for too many are ignored.
+#if __CUDA_ARCH__ == 750
+constexpr int resident_threads = 1024;
+#else
+constexpr int resident_threads = 1536;
+#endif
+
 __device__ __forceinline__ float half_to_float(unsigned short bits)
 {
     float value;
@@ -35,6 +42,16 @@ __device__ __forceinline__ double rough_reciprocal(double x)
 {
     asm("rcp.approx.ftz.f64 %0, %0;" : "+d"(x));
     return x;
+}
+
+// The lanes of the warp whose value has that bit as the caller's has it.
+__device__ __forceinline__ unsigned lanes_that_agree(unsigned value, unsigned bit)
+{
+    asm volatile("{ .reg .pred set; setp.ne.u32 set, %1, 0; vote.sync.ballot.b32 %0, set, ~0;"
+                 " @!set not.b32 %0, %0; }"
+                 : "=r"(value)
+                 : "r"(value & bit));
+    return value;
 }
 
 // Bytes is 4, 8 or 16, and divides both addresses. They have arrived after wait_for_copies().

@@ -94,7 +94,7 @@ static sk_status find_totals(sk_stream *stream, const sk_scan *work, sk_scan_par
 }
 
 /* A chunk groups its terms as the whole does. */
-static sk_status scan(sk_stream *stream, const sk_scan *work, const sk_scan *whole)
+sk_status sk_scan_run(sk_stream *stream, const sk_scan *work, const sk_scan *whole)
 {
     sk_scan_plan plan;
     sk_scan_plan whole_plan;
@@ -149,8 +149,9 @@ static sk_status run(sk_stream *stream, const sk_task *task)
         initial.shape.extents[work.axis] = 1;
         SK_TRY(sk_fill(stream, options->name == sk_reduction_prod, &initial));
     }
-    return sk_shape_size(&work.x->shape) == 0 ? SK_OK
-                                              : scan(stream, &work, task->whole ? &whole : &work);
+    return sk_shape_size(&work.x->shape) == 0
+               ? SK_OK
+               : sk_scan_run(stream, &work, task->whole ? &whole : &work);
 }
 
 static sk_status explain(const sk_device *device, const sk_task *task, sk_explanation *explanation)

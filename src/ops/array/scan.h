@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ops/axes.h"
+#include "ops/op.h"
 
 /* `out` has the shape of x, which is not empty. */
 typedef struct {
@@ -18,3 +19,7 @@ typedef struct {
 
 /* Pure. With more than one slice, the caller must supply the totals. */
 void sk_scan_make_plan(const sk_scan *work, sk_scan_plan *plan);
+
+/* The stream's context is current. `whole` is the work, or that of which it is a chunk. The output
+ * may be x itself. */
+sk_status sk_scan_run(sk_stream *stream, const sk_scan *work, const sk_scan *whole);

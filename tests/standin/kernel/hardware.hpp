@@ -4,6 +4,8 @@
 #include "half.h"
 #include "prelude.hpp"
 
+constexpr int resident_threads = 1536;
+
 // As rough as a GPU's, which in double precision has only the upper words.
 template <class Real>
 Real rough_reciprocal(Real x)
@@ -18,6 +20,12 @@ Real rough_reciprocal(Real x)
         }
     };
     return cut(1 / cut(x));
+}
+
+inline unsigned lanes_that_agree(unsigned value, unsigned bit)
+{
+    const unsigned votes = __ballot_sync(~0U, (value & bit) != 0);
+    return value & bit ? votes : ~votes;
 }
 
 template <int Bytes, bool Scattered = false, bool Ahead = false>
