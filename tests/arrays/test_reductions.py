@@ -197,6 +197,18 @@ def test_a_large_mean_costs_a_variance_no_digits(rng, route):
     np.testing.assert_allclose(sk.var(x, axis, ddof=1), x.var(axis, float, ddof=1), 4e-6)
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("route", ROUTES)
+def test_a_variance_survives_a_far_first_term_and_large_squares(rng, route):
+    shape, axis, _ = ROUTES[route]
+    x = rng.normal(size=shape).astype("float32")
+    x[0] += 1000
+    x[..., 0] += 1000
+    np.testing.assert_allclose(sk.var(x, axis), x.var(axis, float), 4e-6)
+    x = np.float32([0] + 20 * [1e19])  # the squared distances from the first overflow
+    np.testing.assert_allclose(sk.var(x), x.var(dtype=float), 4e-6)
+
+
 def test_a_variance_needs_degrees_of_freedom():
     x = np.float32([1, 2, 4])
     assert np.isnan([sk.var(x, correction=3), sk.var(x, ddof=4), sk.var(x[:1], ddof=1)]).all()

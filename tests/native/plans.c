@@ -255,6 +255,7 @@ static void check_reduction(const sk_view *x)
     CHECK(plan.blocks / p->slices * p->block_outputs >= p->outputs);
     CHECK(p->lanes * p->block_outputs <= SK_KERNEL_THREADS ||
           (plan.options.is_tiled && p->lanes == 1));
+    CHECK(!plan.options.is_tiled || p->lanes <= SK_WARP);
     CHECK(plan.options.is_tiled
               ? p->block_outputs * p->count * sk_max(sk_itemsize(x), 4) <= SK_TILE_BYTES
               : p->slices * p->slice_terms >= p->count);

@@ -2,6 +2,7 @@
 // timing.
 #include "kernels/array/locator.cuh"
 #include "kernels/array/reductions.cuh"
+#include "kernels/base/shuffles.cuh"
 
 using T = Types<Options>;
 using Term = T::Result;
@@ -11,6 +12,23 @@ static_assert(sizeof(State) <= SK_PARTIAL_BYTES);
 SK_INLINE Term term_of(T::A::Type x)
 {
     return convert<Term>(apply_flags(x, Options::a_flags));
+}
+
+// The first of each run of `lanes`, a power of two, gets the state of all. The whole warp must call
+// this.
+SK_INLINE State merge_in_warp(State state, int lanes)
+{
+    constexpr int count = ceil_div(sizeof(State), sizeof(unsigned));
+#pragma unroll 1
+    for (int half = lanes / 2; half > 0; half /= 2) {
+        unsigned words[count] = {};
+        memcpy(words, &state, sizeof state);
+        unrolled<count>([&](int i) { words[i] = from_partner(words[i], half); });
+        State other;
+        memcpy(&other, words, sizeof other);
+        state.merge(other);
+    }
+    return state;
 }
 
 // Lane 0 gets the state of all its lanes. The whole block must call this. Lane l of an output has
@@ -30,6 +48,17 @@ SK_INLINE State merge_lanes(State state, int lane, int lanes, int slot, int spac
     return state;
 }
 
+// The loads have no conditions of their own, behind which the compiler would move them.
+template <int Count>
+SK_INLINE void load(T::A::Type (&values)[Count], char *origin, const Index (&indices)[Count],
+                    const sk_locator &locator, const sk_carries &carries)
+{
+    char *addresses[Count];
+    unrolled<Count>([&](int i) { addresses[i] = origin; });
+    advance(addresses, indices, locator, carries);
+    unrolled<Count>([&](int i) { values[i] = T::A::load(addresses[i]); });
+}
+
 SK_INLINE void store(const sk_reduce_params &p, Index output, State state)
 {
     T::Out::store(address_of(output, p.out, p.carries),
@@ -45,57 +74,93 @@ struct alignas(most(sizeof(T::A::Type), 4)) Slot {
 
 constexpr int tile_elements = SK_TILE_BYTES / sizeof(Slot);
 
+SK_INLINE unsigned padded(const sk_reduce_params &p, unsigned at)
+{
+    return at + (at >> p.padding_shift);
+}
+
+// A lane's terms. The output's first is at `origin`.
 struct TiledTerms {
     const sk_reduce_params &p;
     const Slot *tile;
-    int origin, lane;
+    unsigned origin, lane, lanes, count;
 
     template <class Total>
     SK_INLINE Total fold() const
     {
         Total total = Total::start();
-#pragma unroll 2
-        for (int term = lane; term < static_cast<int>(p.count); term += p.lanes) {
-            const int at = origin + term * p.inner;
-            total.take(term_of(tile[at + (at >> p.padding_shift)].value), term, p.number);
+        unsigned place = lane, at = origin + lane * p.inner;
+#pragma unroll 4
+        for (unsigned i = 0; i < count; ++i, place += lanes, at += lanes * p.inner) {
+            total.take(term_of(tile[padded(p, at)].value), place, p.number);
         }
         return total;
     }
 };
 
-SK_INLINE void reduce_tile(const sk_reduce_params &p)
+SK_INLINE void fill_tile(const sk_reduce_params &p, Slot *tile)
 {
-    using Mine = Share<Options::width, tile_elements / SK_KERNEL_THREADS / Options::width>;
-    __shared__ Slot tile[tile_elements + SK_TILE_BYTES / 128];
-    const int terms = static_cast<int>(p.count);
-    const Mine share(p.outputs * terms, p.kept.is_dense, p.block_outputs * terms);
-    T::A::Type values[Mine::count];
-    share.load<T::A>(values, p.kept, p.carries);
-    unrolled<Mine::count>([&](int i) {
-        const unsigned at = share.place(i);
-        tile[at + (at >> p.padding_shift)].value = values[i];
-    });
-    __syncthreads();
+    using Element = T::A::Type;
+    constexpr int width = Options::width, vectors = tile_elements / SK_KERNEL_THREADS / width;
+    const Share<width, vectors> share(p.outputs * p.count, p.kept.is_dense,
+                                      p.block_outputs * static_cast<int>(p.count));
+    if (share.is_packed) {
+        Element values[vectors * width];
+        share.load<T::A>(values, p.kept, p.carries);
+        unrolled<vectors>([&](int v) {
+            Slot *slots = tile + padded(p, share.place(v * width)); // no padding cuts a vector
+            unrolled<width>([&](int i) { slots[i].value = values[v * width + i]; });
+        });
+        return;
+    }
 
-    // With several lanes, there are threads enough for one round.
-    const int thread = static_cast<int>(threadIdx.x), lane = thread & (p.lanes - 1);
+    // A few at a time: their addresses would take the registers of other blocks.
+    constexpr int few = least(vectors * width / 2, 8);
+#pragma unroll 1
+    for (unsigned at = threadIdx.x; at < share.length; at += few * SK_KERNEL_THREADS) {
+        Index indices[few];
+        Element values[few];
+        unrolled<few>([&](int i) {
+            indices[i] = share.first + least(at + i * SK_KERNEL_THREADS, share.length - 1);
+        });
+        load(values, p.kept.data, indices, p.kept, p.carries);
+        unrolled<few>(
+            [&](int i) { tile[padded(p, at + i * SK_KERNEL_THREADS)].value = values[i]; });
+    }
+}
+
+SK_INLINE void reduce_outputs(const sk_reduce_params &p, const Slot *tile, int lane_bits)
+{
     const Index first = Index{blockIdx.x} * p.block_outputs;
     const int outputs = p.outputs - first < p.block_outputs ? p.outputs - first : p.block_outputs;
-    const int end = p.lanes > 1 ? SK_KERNEL_THREADS : outputs;
+    const unsigned terms = p.count, lanes = 1U << lane_bits, lane = threadIdx.x & (lanes - 1);
+    const unsigned own_terms = (terms - lane + lanes - 1) >> lane_bits;
+
+    // Warps stay whole, for the merge. Their spare lanes repeat the last output.
+    const int end = ceil_div(outputs << lane_bits, SK_WARP) * SK_WARP >> lane_bits;
 #pragma unroll 1
-    for (int output = thread >> (__ffs(p.lanes) - 1); output < end; output += SK_KERNEL_THREADS) {
-        State state = State::start();
-        if (output < outputs) {
-            const int item = static_cast<int>(__umulhi(2 * output, p.inner_multiplier));
-            state = reduce_terms<Options::reduction, Term>(
-                TiledTerms{p, tile, output + item * (terms - 1) * p.inner, lane});
-        }
-        if (p.lanes > 1) {
-            state = merge_lanes(state, lane, p.lanes, thread, 1);
-        }
-        if (output < outputs && lane == 0) {
+    for (int wanted = static_cast<int>(threadIdx.x) >> lane_bits; wanted < end;
+         wanted += SK_KERNEL_THREADS >> lane_bits) {
+        const unsigned output = least(wanted, outputs - 1);
+        const unsigned item = __umulhi(2 * output, p.inner_multiplier);
+        const TiledTerms own{p,    tile,  output + item * ((terms - 1) * p.inner),
+                             lane, lanes, own_terms};
+        const State state = merge_in_warp(reduce_terms<Options::reduction, Term>(own), lanes);
+        if (wanted < outputs && lane == 0) {
             store(p, first + output, state);
         }
+    }
+}
+
+SK_INLINE void reduce_tile(const sk_reduce_params &p)
+{
+    __shared__ Slot tile[tile_elements + SK_TILE_BYTES / 128];
+    fill_tile(p, tile);
+    __syncthreads();
+    if (p.lanes == 1) { // as a constant, it saves instructions where the terms are few
+        reduce_outputs(p, tile, 0);
+    } else {
+        reduce_outputs(p, tile, 31 - __clz(p.lanes));
     }
 }
 
@@ -112,21 +177,15 @@ struct DirectTerms {
     char *origin;
     Index first, end;
 
-    // A term's load has no condition of its own, behind which the compiler would move it.
     template <int Batch, class Total>
     SK_INLINE void take_batches(Total &total, Index &next) const
     {
 #pragma unroll 1
         for (; next + (Batch - 1) * p.lanes < end; next += Batch * p.lanes) {
             Index places[Batch];
-            char *addresses[Batch];
             T::A::Type values[Batch];
-            unrolled<Batch>([&](int i) {
-                places[i] = next + i * p.lanes;
-                addresses[i] = origin;
-            });
-            advance(addresses, places, p.terms, p.carries);
-            unrolled<Batch>([&](int i) { values[i] = T::A::load(addresses[i]); });
+            unrolled<Batch>([&](int i) { places[i] = next + i * p.lanes; });
+            load(values, origin, places, p.terms, p.carries);
             unrolled<Batch>(
                 [&](int i) { total.take(term_of(values[i]), next + i * p.lanes, p.number); });
         }
@@ -167,7 +226,13 @@ SK_INLINE void reduce_directly(const sk_reduce_params &p)
                 DirectTerms{p, origin, start, end - start < run ? end : start + run}));
         }
     }
-    state = merge_lanes(state, lane, p.lanes, lane * p.block_outputs + within, p.block_outputs);
+    if (p.adjacent_lanes % SK_WARP == 0) { // a warp has one output, and goes on as a single lane
+        const int warp = lane % SK_WARP == 0 ? lane / SK_WARP : p.lanes;
+        state = merge_lanes(merge_in_warp(state, SK_WARP), warp, p.lanes / SK_WARP,
+                            warp * p.block_outputs + within, p.block_outputs);
+    } else {
+        state = merge_lanes(state, lane, p.lanes, lane * p.block_outputs + within, p.block_outputs);
+    }
     if (has_output && lane == 0 && p.slices > 1) {
         static_cast<State *>(p.partials)[1LL * output * p.slices + slice] = state;
     } else if (has_output && lane == 0) {
@@ -193,7 +258,17 @@ SK_INLINE void merge_slices(const sk_reduce_params &p)
     }
 }
 
-extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, locating_blocks)
+// A block has no loads in flight while it computes, so as many should be resident as can keep their
+// work in registers.
+constexpr bool is_heavy = sizeof(Index) > sizeof(int) || is_complex<T::A::Type> ||
+                          is_complex<Term> || Options::a_alignment < sizeof(T::A::Type) ||
+                          Options::reduction == sk_reduction_power_sum ||
+                          (!Options::is_tiled && batch > 8 && sizeof(State) > 8);
+constexpr int resident_blocks =
+    is_heavy ? locating_blocks
+             : least(Options::is_tiled ? 6 : 4, resident_threads / SK_KERNEL_THREADS);
+
+extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, resident_blocks)
     reduce(const sk_reduce_params p)
 {
     if (Options::is_tiled) {

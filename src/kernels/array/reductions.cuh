@@ -138,7 +138,7 @@ struct Spread {
             *this = other;
         } else if (other.weight != 0) {
             const Plain<T> gap = add(subtract(other.origin, origin), subtract(other.mean, mean));
-            const Real share = other.weight / (weight + other.weight);
+            const Real share = other.weight * reciprocal(weight + other.weight);
             mean = add(mean, scaled(gap, share));
             squares += other.squares + squared(gap) * (weight * share);
             weight += other.weight;
@@ -152,6 +152,24 @@ struct Spread {
         const Real variance =
             freedom > 0 ? squares / freedom + 0 * sum_of_parts(mean) : not_a_number<Real>();
         return TakesRoot ? sqrt(variance) : variance;
+    }
+};
+
+// The sums of the distances from the first term, and of their squares.
+template <class T>
+struct ShiftedSums {
+    Plain<T> origin, sum;
+    RealOf<Plain<T>> squares;
+    int count;
+
+    static SK_INLINE ShiftedSums start() { return {}; }
+
+    SK_INLINE void take(T x, long long, double)
+    {
+        origin = pick(count++ == 0, plain(x), origin);
+        const Plain<T> distance = subtract(plain(x), origin);
+        sum = add(sum, distance);
+        squares = plus_squared(distance, squares);
     }
 };
 
@@ -344,8 +362,8 @@ SK_INLINE auto start_reduction()
 template <int Reduction, class T>
 using Reducer = decltype(start_reduction<Reduction, T>());
 
-// The state of some terms, which have a method `fold<State>()`. Plain squares are several times
-// quicker than scaled ones, and nearly always in range.
+// The state of some terms, which have a method `fold<State>()`. Plain sums are several times
+// quicker than scaled squares or Welford's update, and nearly always as good.
 template <int Reduction, class T, class Terms>
 SK_INLINE Reducer<Reduction, T> reduce_terms(const Terms &terms)
 {
@@ -353,6 +371,14 @@ SK_INLINE Reducer<Reduction, T> reduce_terms(const Terms &terms)
         const auto squares = terms.template fold<reduction::PlainSquares<T>>().value;
         if (reduction::euclidean<T>::can_trust(squares)) {
             return {squares, 0, 0};
+        }
+    } else if constexpr (is_one_of(Reduction, sk_reduction_var, sk_reduction_std)) {
+        const auto sums = terms.template fold<reduction::ShiftedSums<T>>();
+        const auto weight = static_cast<RealOf<Plain<T>>>(sums.count), share = reciprocal(weight);
+        const auto squares = sums.squares - squared(sums.sum) * share;
+        // At most three bits have cancelled, and nothing has overflowed.
+        if (squares - sums.squares / 8 >= 0) {
+            return {sums.origin, scaled(sums.sum, share), squares, weight};
         }
     }
     return terms.template fold<Reducer<Reduction, T>>();

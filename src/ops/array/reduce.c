@@ -86,7 +86,7 @@ static void plan_tiles(const sk_view *input, const arrangement *a, sk_reduce_pla
     const int width = plan->options.width = sk_vector_width(sk_itemsize(input));
     p->inner = fills_tiles(input, inner_outputs(a), p->count) ? (int)inner_outputs(a) : 1;
     p->inner_multiplier = (1U << 31) / p->inner + 1;
-    p->lanes = power_of_two_in(SK_KERNEL_THREADS * p->count / capacity);
+    p->lanes = power_of_two_in(p->count / TERMS_PER_LANE); /* at most a warp */
     const int items = capacity / (int)(p->inner * p->count);
     p->block_outputs = (items > width ? items / width * width : items) * p->inner;
 
