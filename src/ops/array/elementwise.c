@@ -20,9 +20,9 @@ sk_elementwise_options sk_elementwise_options_for(const sk_elementwise *work,
     for (int i = 0; i < SK_UFUNC_INPUTS; ++i) {
         const sk_dtype loop = work->loop.inputs[i];
         const bool is_used = i < sk_ufuncs[work->ufunc].inputs;
-        origins[i] =
-            inputs[i] ? sk_origin_of(inputs[i]) : (sk_origin){.dtype = loop, sk_dtypes[loop].size};
-        origins[i] = is_used ? origins[i] : (sk_origin){.alignment = 1};
+        origins[i] = !is_used    ? (sk_origin){.alignment = 1}
+                     : inputs[i] ? sk_origin_of(inputs[i])
+                                 : (sk_origin){.dtype = loop, sk_dtypes[loop].size};
         widest = (int)sk_max(widest, sk_dtypes[origins[i].dtype].size);
     }
     sk_elementwise_options options = {
@@ -39,21 +39,26 @@ sk_elementwise_options sk_elementwise_options_for(const sk_elementwise *work,
     return options;
 }
 
-/* The inputs have the shape of `out`, and overlap it only element on element. */
+/* The inputs have the shape of `out`, and overlap it only element on element. If all are
+ * contiguous, the caller may say that they are flat. */
 static sk_status launch(sk_stream *stream, const sk_elementwise *work, const sk_view *const *inputs,
-                        const sk_view *out)
+                        const sk_view *out, bool is_flat)
 {
     const sk_elementwise_options options = sk_elementwise_options_for(work, inputs, out);
     sk_elementwise_params p;
     sk_shape order;
     order.ndim = 0;
     sk_carries_start(&p.carries);
-    sk_order_as_stored(out, UINT64_MAX, &order);
-    p.out = sk_locator_of(out, &order, options.width, &p.carries);
+    if (!is_flat) {
+        sk_order_as_stored(out, UINT64_MAX, &order);
+    }
+    p.out = is_flat ? sk_run_locator_of(out, options.width)
+                    : sk_locator_of(out, &order, options.width, &p.carries);
     p.count = sk_shape_size(&out->shape);
     for (int i = 0; i < SK_UFUNC_INPUTS; ++i) {
-        p.inputs[i] = inputs[i] ? sk_locator_of(inputs[i], &order, options.width, &p.carries)
-                                : (sk_locator){0};
+        p.inputs[i] = !inputs[i] ? (sk_locator){0}
+                      : is_flat  ? sk_run_locator_of(inputs[i], options.width)
+                                 : sk_locator_of(inputs[i], &order, options.width, &p.carries);
         p.numbers[i] = work->numbers[i];
     }
 
@@ -87,11 +92,29 @@ static bool is_hazard(const sk_view *input, const sk_view *out)
     return !same_places && sk_views_may_overlap(input, out);
 }
 
+/* The commonest call needs no look at its axes: all are contiguous, of one shape, and apart from
+ * `out`. Up to this count, no offset in units of a byte needs more than 32 bits. */
+static bool are_flat(const sk_view *const *inputs, const sk_view *out, int64_t count)
+{
+    bool is = count <= INT32_MAX / SK_CHUNK_BYTES && sk_view_is_contiguous(out);
+    for (int i = 0; is && i < SK_UFUNC_INPUTS; ++i) {
+        const sk_view *x = inputs[i];
+        is = !x || (sk_shape_equal(&x->shape, &out->shape) && sk_view_is_contiguous(x) &&
+                    (x->address + count * sk_itemsize(x) <= out->address ||
+                     out->address + count * sk_itemsize(out) <= x->address));
+    }
+    return is;
+}
+
 sk_status sk_elementwise_run(sk_stream *stream, const sk_elementwise *work,
                              const sk_view *const inputs[SK_UFUNC_INPUTS], const sk_view *out)
 {
-    if (sk_shape_size(&out->shape) == 0) {
+    const int64_t count = sk_shape_size(&out->shape);
+    if (count == 0) {
         return SK_OK;
+    }
+    if (are_flat(inputs, out, count)) {
+        return launch(stream, work, inputs, out, true);
     }
     const sk_view *views[SK_UFUNC_INPUTS] = {0};
     sk_scratch held[SK_UFUNC_INPUTS];
@@ -109,7 +132,7 @@ sk_status sk_elementwise_run(sk_stream *stream, const sk_elementwise *work,
             status = sk_scratch_copy(stream, &input, input.dtype, 0, &held[i]);
         }
     }
-    status = status == SK_OK ? launch(stream, work, views, out) : status;
+    status = status == SK_OK ? launch(stream, work, views, out, false) : status;
     for (int i = 0; i < SK_UFUNC_INPUTS; ++i) {
         sk_scratch_free(stream, &held[i]);
     }

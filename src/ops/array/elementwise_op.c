@@ -13,12 +13,12 @@ static sk_status broadcast_inputs(const sk_task *task, sk_shape *shape)
     shape->ndim = 0;
     for (int i = 0; i < OUT; ++i) {
         const sk_view *input = task->operands[i];
-        sk_shape before;
-        sk_shape_copy(&before, shape);
-        if (input && !sk_shape_broadcast(&before, &input->shape, shape)) {
+        if (input && shape->ndim == 0) {
+            sk_shape_copy(shape, &input->shape);
+        } else if (input && !sk_shape_broadcast(shape, &input->shape, shape)) {
             return SK_FAIL(SK_BAD_VALUE,
                            "operands of shapes %s and %s cannot be broadcast together",
-                           sk_shape_format(&before).text, sk_shape_format(&input->shape).text);
+                           sk_shape_format(shape).text, sk_shape_format(&input->shape).text);
         }
     }
     return SK_OK;

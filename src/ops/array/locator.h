@@ -24,6 +24,16 @@ static inline void sk_carries_start(sk_carries *carries)
 sk_locator sk_locator_of(const sk_view *view, const sk_shape *order, int width,
                          sk_carries *carries);
 
+/* The same for all of a contiguous view. */
+static inline sk_locator sk_run_locator_of(const sk_view *view, int width)
+{
+    const int size = sk_itemsize(view);
+    const int shift = __builtin_ctzll(view->address | size);
+    return (sk_locator){(char *)view->address, size >> shift, 1 << shift,
+                        .flags = sk_flags_of(view),
+                        .is_dense = (view->address & (size * width - 1)) == 0};
+}
+
 static inline bool sk_is_one_run(const sk_locator *locator, int itemsize)
 {
     return locator->first == locator->end && locator->step * locator->unit == (uint64_t)itemsize;

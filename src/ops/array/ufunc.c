@@ -51,7 +51,7 @@ static sk_dtype first_to_hold(const sk_ufunc_info *info, const sk_dtype *dtypes,
     for (; dtype < SK_DTYPE_COUNT; ++dtype) {
         bool holds = kind_of(dtype) & info->kinds;
         for (int i = 0; i < count && holds; ++i) {
-            holds = sk_promote(dtype, dtypes[i]) == dtype;
+            holds = dtypes[i] == dtype || sk_promote(dtype, dtypes[i]) == dtype;
         }
         if (holds) {
             break;
@@ -84,7 +84,9 @@ sk_status sk_find_loop(sk_ufunc ufunc, const sk_input_type *inputs, sk_loop *loo
     sk_dtype arrays = SK_BOOL;
     sk_dtype *dtypes = loop->inputs + tested;
     for (int i = 0; i < count; ++i) {
-        arrays = values[i].is_weak ? arrays : sk_promote(arrays, values[i].dtype);
+        if (!values[i].is_weak) {
+            arrays = arrays == SK_BOOL ? values[i].dtype : sk_promote(arrays, values[i].dtype);
+        }
     }
     for (int i = 0; i < count; ++i) {
         dtypes[i] = values[i].is_weak ? beside(values[i].dtype, arrays) : values[i].dtype;
