@@ -161,10 +161,10 @@ static void print_reduction(sk_reduction reduction)
 
 static void print_radix_sorts(void)
 {
-    print(&sk_radix_sort_families[0], &(sk_sort_options){SK_FLOAT32, 4, true, 16});
-    print(&sk_radix_sort_families[0], &(sk_sort_options){SK_FLOAT64, 8, false, 16});
-    print(&sk_radix_sort_families[0], &(sk_sort_options){SK_INT64, 1, true, 12});
-    print(&sk_radix_sort_families[1], &(sk_sort_options){SK_INT8, 1, true, 16});
+    print(&sk_radix_sort_families[0], &(sk_sort_options){SK_FLOAT32, 4, true, 11});
+    print(&sk_radix_sort_families[0], &(sk_sort_options){SK_FLOAT64, 8, false, 13});
+    print(&sk_radix_sort_families[0], &(sk_sort_options){SK_INT64, 1, true, 9});
+    print(&sk_radix_sort_families[1], &(sk_sort_options){SK_INT8, 1, true, 11});
 }
 
 /* The other kernels of the array functions, whose options take turns. */

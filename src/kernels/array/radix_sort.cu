@@ -23,7 +23,7 @@ SK_INLINE unsigned digit_of(T key, int shift)
     return (bits >> shift) % SK_DIGITS;
 }
 
-SK_INLINE Index &count_of(const sk_sort_params &p, long long block)
+SK_INLINE Index &count_of(const sk_sort_params &p, unsigned long long block)
 {
     return static_cast<Index *>(p.counts)[block * SK_DIGITS + threadIdx.x];
 }
@@ -133,7 +133,7 @@ SK_INLINE void move_keys(const sk_sort_params &p, const Stretch &s, const Key (&
     __syncthreads();
 
     unrolled<held>([&](int i) {
-        t.put(seen[warp][marks[i] >> 16] + (marks[i] & 0xffff), keys[i], places[i]);
+        t.put(seen[warp][marks[i] >> 16] + static_cast<int>(marks[i] & 0xffff), keys[i], places[i]);
     });
     __syncthreads();
     Index targets[held];

@@ -16,11 +16,11 @@ SK_INLINE Term term_of(T::A::Type x)
 
 // The first of each run of `lanes`, a power of two, gets the state of all. The whole warp must call
 // this.
-SK_INLINE State merge_in_warp(State state, int lanes)
+SK_INLINE State merge_in_warp(State state, unsigned lanes)
 {
     constexpr int count = ceil_div(sizeof(State), sizeof(unsigned));
 #pragma unroll 1
-    for (int half = lanes / 2; half > 0; half /= 2) {
+    for (int half = static_cast<int>(lanes / 2); half > 0; half /= 2) {
         unsigned words[count] = {};
         memcpy(words, &state, sizeof state);
         unrolled<count>([&](int i) { words[i] = from_partner(words[i], half); });
@@ -116,12 +116,13 @@ SK_INLINE void fill_tile(const sk_reduce_params &p, Slot *tile)
 
     // A few at a time: their addresses would take the registers of other blocks.
     constexpr int few = least(vectors * width / 2, 8);
+    const int length = static_cast<int>(share.length);
 #pragma unroll 1
-    for (unsigned at = threadIdx.x; at < share.length; at += few * SK_KERNEL_THREADS) {
+    for (int at = static_cast<int>(threadIdx.x); at < length; at += few * SK_KERNEL_THREADS) {
         Index indices[few];
         Element values[few];
         unrolled<few>([&](int i) {
-            indices[i] = share.first + least(at + i * SK_KERNEL_THREADS, share.length - 1);
+            indices[i] = share.first + least(at + i * SK_KERNEL_THREADS, length - 1);
         });
         load(values, p.kept.data, indices, p.kept, p.carries);
         unrolled<few>(
@@ -132,7 +133,8 @@ SK_INLINE void fill_tile(const sk_reduce_params &p, Slot *tile)
 SK_INLINE void reduce_outputs(const sk_reduce_params &p, const Slot *tile, int lane_bits)
 {
     const Index first = Index{blockIdx.x} * p.block_outputs;
-    const int outputs = p.outputs - first < p.block_outputs ? p.outputs - first : p.block_outputs;
+    const int outputs =
+        p.outputs - first < p.block_outputs ? static_cast<int>(p.outputs - first) : p.block_outputs;
     const unsigned terms = p.count, lanes = 1U << lane_bits, lane = threadIdx.x & (lanes - 1);
     const unsigned own_terms = (terms - lane + lanes - 1) >> lane_bits;
 
@@ -160,7 +162,7 @@ SK_INLINE void reduce_tile(const sk_reduce_params &p)
     if (p.lanes == 1) { // as a constant, it saves instructions where the terms are few
         reduce_outputs(p, tile, 0);
     } else {
-        reduce_outputs(p, tile, 31 - __clz(p.lanes));
+        reduce_outputs(p, tile, __popc(p.lanes - 1));
     }
 }
 
@@ -175,19 +177,18 @@ constexpr int run_terms = 64;
 struct DirectTerms {
     const sk_reduce_params &p;
     char *origin;
-    Index first, end;
+    Index first, end, lanes;
 
     template <int Batch, class Total>
     SK_INLINE void take_batches(Total &total, Index &next) const
     {
 #pragma unroll 1
-        for (; next + (Batch - 1) * p.lanes < end; next += Batch * p.lanes) {
+        for (; next + (Batch - 1) * lanes < end; next += Batch * lanes) {
             Index places[Batch];
             T::A::Type values[Batch];
-            unrolled<Batch>([&](int i) { places[i] = next + i * p.lanes; });
+            unrolled<Batch>([&](int i) { places[i] = next + i * lanes; });
             load(values, origin, places, p.terms, p.carries);
-            unrolled<Batch>(
-                [&](int i) { total.take(term_of(values[i]), next + i * p.lanes, p.number); });
+            unrolled<Batch>([&](int i) { total.take(term_of(values[i]), places[i], p.number); });
         }
     }
 
@@ -218,12 +219,12 @@ SK_INLINE void reduce_directly(const sk_reduce_params &p)
     State state = State::start();
     if (has_output) {
         char *origin = address_of(output, p.kept, p.carries);
-        const Index first = slice * p.slice_terms, run = run_terms * p.lanes;
+        const Index first = slice * p.slice_terms, lanes = p.lanes, run = run_terms * lanes;
         const Index end = p.count - first < p.slice_terms ? p.count : first + p.slice_terms;
 #pragma unroll 1
         for (Index start = first + lane; start < end; start += run) {
             state.merge(reduce_terms<Options::reduction, Term>(
-                DirectTerms{p, origin, start, end - start < run ? end : start + run}));
+                DirectTerms{p, origin, start, end - start < run ? end : start + run, lanes}));
         }
     }
     if (p.adjacent_lanes % SK_WARP == 0) { // a warp has one output, and goes on as a single lane
@@ -260,10 +261,11 @@ SK_INLINE void merge_slices(const sk_reduce_params &p)
 
 // A block has no loads in flight while it computes, so as many should be resident as can keep their
 // work in registers.
-constexpr bool is_heavy = sizeof(Index) > sizeof(int) || is_complex<T::A::Type> ||
-                          is_complex<Term> || Options::a_alignment < sizeof(T::A::Type) ||
-                          Options::reduction == sk_reduction_power_sum ||
-                          (!Options::is_tiled && batch > 8 && sizeof(State) > 8);
+constexpr bool
+    is_heavy = sizeof(Index) > sizeof(int) || is_complex<T::A::Type> ||
+               sizeof(Term) > sizeof(double) || Options::a_alignment < sizeof(T::A::Type) ||
+               Options::reduction == sk_reduction_power_sum ||
+               (!Options::is_tiled && batch > 8 && sizeof(State) > 8);
 constexpr int resident_blocks =
     is_heavy ? locating_blocks
              : least(Options::is_tiled ? 6 : 4, resident_threads / SK_KERNEL_THREADS);

@@ -75,7 +75,8 @@ SK_INLINE void sort_tile(const sk_sort_params &p, Tile &t)
 {
     const int thread = static_cast<int>(threadIdx.x), block_lines = SK_KERNEL_THREADS / p.lanes;
     const Stretch s(p, Index{blockIdx.x} * block_lines);
-    const int lines = p.lines - s.line < block_lines ? p.lines - s.line : block_lines;
+    const int lines =
+        p.lines - s.line < block_lines ? static_cast<int>(p.lines - s.line) : block_lines;
     const Index first = s.line * p.length + s.start;
 
     Part part;
@@ -117,7 +118,7 @@ struct Pair {
     {
         taken = s.start % (2 * static_cast<Index>(p.run));
         first = s.line * p.length + s.start - taken;
-        const long long left = p.length - (s.start - taken);
+        const long long left = p.length - static_cast<long long>(s.start - taken);
         a_count = left < p.run ? left : p.run;
         b_count = left - a_count < p.run ? left - a_count : p.run;
     }
@@ -130,7 +131,8 @@ SK_INLINE void split_runs(const sk_sort_params &p)
     if (block < p.lines * p.tiles) {
         const Pair pair(p, Stretch(p, block));
         const Key *a = reinterpret_cast<const Key *>(p.keys.data) + pair.first;
-        p.splits[block] = split(a, pair.a_count, a + pair.a_count, pair.b_count, pair.taken);
+        p.splits[block] = static_cast<long long>(
+            split(a, pair.a_count, a + pair.a_count, pair.b_count, pair.taken));
     }
 }
 
@@ -141,7 +143,8 @@ SK_INLINE void merge_runs(const sk_sort_params &p, Tile &t)
     const Pair pair(p, s);
     const bool ends_pair = pair.taken + s.length == pair.a_count + pair.b_count;
     const Index a_begin = p.splits[blockIdx.x];
-    const int from_a = (ends_pair ? pair.a_count : p.splits[blockIdx.x + p.lines]) - a_begin;
+    const int from_a =
+        static_cast<int>((ends_pair ? pair.a_count : p.splits[blockIdx.x + p.lines]) - a_begin);
     const Index b_shift = pair.a_count + (pair.taken - a_begin) - from_a;
 
     Part part;

@@ -28,7 +28,7 @@ struct Stretch {
     SK_INLINE Stretch(const sk_sort_params &p, Index block)
         : line(block % static_cast<Index>(p.lines)),
           start(block / static_cast<Index>(p.lines) * tile),
-          length(p.length - start < tile ? p.length - start : tile)
+          length(p.length - start < tile ? static_cast<int>(p.length - start) : tile)
     {
     }
 };
@@ -81,7 +81,7 @@ SK_INLINE void store(const sk_sort_params &p, const Tile &t, int count, Indices 
                 const Index place = t.places[slot(i)];
                 if (p.is_last) {
                     *reinterpret_cast<long long *>(addresses[i]) =
-                        p.is_reversed ? p.length - 1 - place : place;
+                        static_cast<long long>(p.is_reversed ? p.length - 1 - place : place);
                 } else {
                     *reinterpret_cast<Index *>(addresses[i]) = place;
                 }

@@ -74,7 +74,7 @@ static sk_status launch(sk_stream *stream, const sk_elementwise *work, const sk_
                                                      stream->handle));
         }
         const uint64_t zeros[3] = {0};
-        if (!inputs[0] && memcmp(p.numbers, zeros, sizeof zeros) == 0) {
+        if (!inputs[0] && memcmp((const char *)p.numbers, zeros, sizeof zeros) == 0) {
             return sk_clear(stream, out->address, bytes);
         }
     }

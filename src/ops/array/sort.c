@@ -7,9 +7,6 @@
 
 enum { SPLITS, COUNTS, KEYS, PLACES = KEYS + 2, BUFFERS = PLACES + 2 };
 
-/* For each thread of a radix sort: what its registers hold, and its part of shared memory. */
-enum { RADIX_KEYS = 16, RADIX_BYTES = 144 };
-
 typedef struct {
     sk_sort_options options;
     sk_sort_params params;
@@ -41,6 +38,12 @@ static void reverse(sk_view *view, uint64_t mask)
 static int keys_held_to_merge(int size)
 {
     return size > 8 ? 7 : 9;
+}
+
+/* As many as stay in registers on every GPU. */
+static int keys_held_to_rank(int size, int place_size)
+{
+    return (int)sk_min(place_size > 0 ? 11 : 16, 108 / (size + place_size));
 }
 
 /* A pass for one byte costs about one and a half merges, and a merge doubles the sorted length. The
@@ -80,8 +83,7 @@ static void plan(const sk_task *task, sorting *s)
 
     const int size = sk_itemsize(&x);
     const int place_size = !options->gives_places ? 0 : s->is_wide ? 8 : 4;
-    const int held = s->is_radix ? (int)sk_min(RADIX_KEYS, RADIX_BYTES / (size + place_size))
-                                 : keys_held_to_merge(size);
+    const int held = s->is_radix ? keys_held_to_rank(size, place_size) : keys_held_to_merge(size);
     s->options =
         (sk_sort_options){(int)x.dtype, sk_origin_of(&x).alignment, options->gives_places, held};
     p->run = (int64_t)held * SK_KERNEL_THREADS;
