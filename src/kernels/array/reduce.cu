@@ -266,9 +266,9 @@ constexpr bool
                sizeof(Term) > sizeof(double) || Options::a_alignment < sizeof(T::A::Type) ||
                Options::reduction == sk_reduction_power_sum ||
                (!Options::is_tiled && batch > 8 && sizeof(State) > 8);
+constexpr int light_blocks = !Options::is_tiled ? 4 : sizeof(State) > 16 ? 5 : 6;
 constexpr int resident_blocks =
-    is_heavy ? locating_blocks
-             : least(Options::is_tiled ? 6 : 4, resident_threads / SK_KERNEL_THREADS);
+    is_heavy ? locating_blocks : least(light_blocks, resident_threads / SK_KERNEL_THREADS);
 
 extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, resident_blocks)
     reduce(const sk_reduce_params p)
