@@ -58,6 +58,9 @@ if _typing.TYPE_CHECKING:
     from skcuda_c._cli.doctor import doctor as doctor
     from skcuda_c._explain import Explanation as Explanation
     from skcuda_c._explain import explain as explain
+    from skcuda_c._fuse.function import fuse as fuse
+    from skcuda_c._fuse.loops import scan as scan
+    from skcuda_c._fuse.loops import while_loop as while_loop
 else:
     # All else is imported on first use, to keep `import skcuda_c` quick.
     _MODULES = ["arch", "compat", "fft", "jit", "linalg", "loader", "memory", "sparse"]
@@ -67,6 +70,9 @@ else:
         "FlagError": "_bindings.errors",
         "doctor": "_cli.doctor",
         "explain": "_explain",
+        "fuse": "_fuse.function",
+        "scan": "_fuse.loops",
+        "while_loop": "_fuse.loops",
     }
     _IMPORTED = [name for name in globals() if not name.startswith("_")]
 

@@ -46,6 +46,12 @@ RENAMED = {"a_max": "max", "a_min": "min", "newshape": "shape"}
 
 
 def unsupported(name: str) -> TypeError:
+    if _core._tracer():
+        return TypeError(
+            f"{name} cannot take a value of a formula. Use the functions that skcuda_c has: build"
+            " arrays with stack or skcuda_c.asarray, and pass a constant through skcuda_c.asarray"
+            " before you index it by a value"
+        )
     return TypeError(
         f"{name} is not implemented for a DeviceArray, which is never downloaded silently;"
         " call get() first"
@@ -72,11 +78,17 @@ def refuse_options(function: str, /, **options: Any) -> None:
 
 def check_out(out: Any) -> None:
     """`host += device` arrives as such an out, and would be a download that nobody asked for."""
-    if out is not None and not isinstance(out, DeviceArray):
+    if out is None or isinstance(out, DeviceArray):
+        return
+    if _core._tracer():
         raise TypeError(
-            f"the result would be stored in a {type(out).__name__}, but a DeviceArray is never"
-            " downloaded silently; call get() first, or store it in a DeviceArray"
+            "a NumPy array in a formula is a constant, and cannot be changed by a value; write"
+            " a = a + b, or start from skcuda_c.zeros"
         )
+    raise TypeError(
+        f"the result would be stored in a {type(out).__name__}, but a DeviceArray is never"
+        " downloaded silently; call get() first, or store it in a DeviceArray"
+    )
 
 
 def is_readable(kind: type) -> bool:
@@ -288,6 +300,7 @@ def functions() -> dict[Function, Function]:
         "concat": concatenate,
         "concatenate": concatenate,
         "dot": dot,
+        "einsum": functools.partial(call_with, "numpy.einsum", sk.einsum),
         "empty_like": empty_like,
         "where": sk.where,
     }

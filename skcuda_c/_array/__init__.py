@@ -15,6 +15,7 @@ from skcuda_c._array import linalg as _linalg
 from skcuda_c._array import rounding as _rounding
 from skcuda_c._array.creation import *
 from skcuda_c._array.dtypes import *
+from skcuda_c._array.einsum import *
 from skcuda_c._array.indexing import *
 from skcuda_c._array.joining import *
 from skcuda_c._array.rounding import *

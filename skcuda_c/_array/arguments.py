@@ -54,9 +54,9 @@ def _deliver(result: Any, model: Array) -> Any:
     if isinstance(result, tuple):
         items = [_deliver(each, model) for each in result]
         return getattr(type(result), "_make", tuple)(items)
-    if model is None:
-        return result.get()[()]
-    return result if isinstance(model, DeviceArray) else _core._copy_like(model, result)
+    if isinstance(model, DeviceArray) or _core._tracer():
+        return result
+    return result.get()[()] if model is None else _core._copy_like(model, result)
 
 
 def _operand(value: Any, device: Device | None, dtype: Any = None) -> DeviceArray:

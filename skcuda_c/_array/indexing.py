@@ -144,7 +144,7 @@ def take_along_axis(x: Array, indices: Array, /, axis: int | None = -1) -> Array
 class _Pick(NamedTuple):
     """A mask or an array of integers in a key."""
 
-    array: DeviceArray
+    array: DeviceArray | np.ndarray[Any, Any]
     first: int  # of its axes, in the view that the rest of the key leaves
     named: int  # that axis in the indexed array
 
@@ -157,6 +157,29 @@ class _Pick(NamedTuple):
         return range(self.first, self.first + (self.array.ndim if self.is_mask else 1))
 
 
+def _read(x: DeviceArray, item: Any) -> Any:
+    """An int, a DeviceArray, an ndarray, or what it was."""
+    if item is None or item is Ellipsis or isinstance(item, slice):
+        return item
+    if (
+        hasattr(item, "__index__")
+        and not hasattr(item, "__len__")
+        and not isinstance(item, bool | np.bool_)
+    ):
+        return operator.index(item)
+    is_listed = isinstance(item, list | tuple | range)
+    is_readable = not isinstance(item, np.ndarray) and (
+        hasattr(item, "__dlpack__") or hasattr(item, "__cuda_array_interface__")
+    )
+    array: Any = beside(x, item) if is_readable or _holds_arrays(item) else np.asarray(item)
+    if array.dtype.kind not in "biu" and not (is_listed and array.size == 0):
+        raise IndexError(
+            "indices must be integers, slices, ..., None, or arrays of integers or bools, not"
+            f" {array.dtype}"
+        )
+    return array if array.dtype.kind in "biu" else array.astype(np.int64)
+
+
 def _holds_arrays(item: Any) -> bool:
     return isinstance(item, list | tuple) and any(
         isinstance(each, DeviceArray) or (type(each) is not int and _holds_arrays(each))
@@ -164,34 +187,9 @@ def _holds_arrays(item: Any) -> bool:
     )
 
 
-def _read(x: DeviceArray, item: Any) -> Any:
-    """An int, a DeviceArray, or what it was."""
-    if item is None or item is Ellipsis or isinstance(item, slice):
-        return item
-    if isinstance(item, bool | np.bool_):
-        return beside(x, item)
-    if hasattr(item, "__index__") and not hasattr(item, "__len__"):
-        return operator.index(item)
-    is_listed = isinstance(item, list | tuple | range)
-    if _holds_arrays(item):
-        from skcuda_c._array.joining import stack  # which imports this module
-
-        item = stack([_read(x, each) for each in item])
-    is_readable = not isinstance(item, np.ndarray) and (
-        hasattr(item, "__dlpack__") or hasattr(item, "__cuda_array_interface__")
-    )
-    array: Any = beside(x, item) if is_readable else np.asarray(item)
-    if array.dtype.kind not in "biu" and not (is_listed and array.size == 0):
-        raise IndexError(
-            "indices must be integers, slices, ..., None, or arrays of integers or bools, not"
-            f" {array.dtype}"
-        )
-    return beside(x, array, None if array.dtype.kind in "biu" else np.int64)
-
-
 def _width(item: Any) -> int:
     """How many axes of the array an item of a key stands for."""
-    if isinstance(item, DeviceArray) and item.dtype == bool:
+    if isinstance(item, DeviceArray | np.ndarray) and item.dtype == bool:
         return item.ndim
     return item is not None and item is not Ellipsis
 
@@ -207,9 +205,9 @@ class _Key:
         made = named = 0
         starts = {}  # the view's axis at each item that NumPy counts as an array
         for position, item in enumerate(items):
-            if isinstance(item, DeviceArray | int):
+            if isinstance(item, DeviceArray | np.ndarray | int):
                 starts[position] = made
-            if isinstance(item, DeviceArray):
+            if isinstance(item, DeviceArray | np.ndarray):
                 is_new_axis = item.dtype == bool and item.ndim == 0
                 self.picks.append(_Pick(item[None] if is_new_axis else item, made, named))
                 basic += [None] if is_new_axis else [ALL] * _width(item)
@@ -235,8 +233,25 @@ class _Key:
     def _extents(self, pick: _Pick) -> tuple[int, ...]:
         return self.view.shape[pick.axes.start : pick.axes.stop]
 
+    def _indices(self, pick: _Pick) -> DeviceArray:
+        """What is on the host is looked at there, which a formula needs."""
+        array = pick.array
+        if isinstance(array, DeviceArray):
+            return flatnonzero(array) if pick.is_mask else array
+        self._check_range(pick)
+        places = np.flatnonzero(array) if pick.is_mask else array
+        return beside(self.view, places[()])
+
+    def _check_range(self, pick: _Pick) -> None:
+        size = self.view.shape[pick.first]
+        is_checked = not pick.is_mask and pick.array.size > 0
+        for index in (int(pick.array.min()), int(pick.array.max())) if is_checked else ():
+            if not -size <= index < size:
+                message = f"index {index} is out of bounds for axis {pick.named} with size {size}"
+                raise IndexError(message) from None
+
     def operands(self) -> tuple[Any, Any]:
-        arrays = [flatnonzero(pick.array) if pick.is_mask else pick.array for pick in self.picks]
+        arrays = [self._indices(pick) for pick in self.picks]
         flat: Any = arrays[0]
         if len(arrays) > 1:
             shapes = [each.shape for each in arrays]
@@ -261,15 +276,8 @@ class _Key:
         try:
             yield
         except IndexError:
-            for pick in self.picks if len(self.picks) > 1 else []:
-                size = self.view.shape[pick.first]
-                is_checked = not pick.is_mask and pick.array.size > 0
-                for index in (int(pick.array.min()), int(pick.array.max())) if is_checked else ():
-                    if not -size <= index < size:
-                        message = (
-                            f"index {index} is out of bounds for axis {pick.named} with size {size}"
-                        )
-                        raise IndexError(message) from None
+            for pick in self.picks if len(self.picks) > 1 and not _core._tracer() else []:
+                self._check_range(pick)
             raise
 
 

@@ -106,6 +106,12 @@ def stack(
     return concat([expand_dims(x, axis) for x in arrays], axis, out, dtype=dtype)
 
 
+def join_nested(items: Any) -> Any:
+    """For `asarray` of lists that hold DeviceArrays."""
+    is_listed = isinstance(items, list | tuple)
+    return stack([join_nested(each) for each in items]) if is_listed and items else items
+
+
 @composed()
 def diff(x: Array, /, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Array:
     """Subtract each element from the next along an axis.

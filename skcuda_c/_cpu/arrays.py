@@ -17,6 +17,13 @@ def _terms(x: Array, dtype: Dtype) -> tuple[Array, Any]:
     return x.astype(dtype) if is_rounded else x, np.float32 if dtype == np.float16 else dtype
 
 
+def _in_lines(x: Array, along: Axes) -> Array:
+    """Those axes become one, which comes last."""
+    kept = [axis for axis in range(x.ndim) if axis not in along]
+    count = math.prod(x.shape[axis] for axis in along)
+    return x.transpose(*kept, *sorted(along)).reshape(*(x.shape[axis] for axis in kept), count)
+
+
 @np.errstate(all="ignore")
 def reduce(
     x: Array, out: Array, name: str, along: Axes, dtype: Dtype, correction: float, **_: Any
@@ -37,7 +44,7 @@ def reduce(
             else np.nan
         )
     elif name in ("argmax", "argmin"):
-        values = getattr(x, name)(along[0] if len(along) == 1 else None)
+        values = getattr(_in_lines(x, along), name)(-1)
     else:
         values = getattr(np, name)(x, along)
     np.copyto(out, np.reshape(values, out.shape) if np.ndim(values) else values, "unsafe")
@@ -122,13 +129,11 @@ def scatter(
         target[key] = values.astype(x.dtype)
 
 
-def norm(
-    x: Array, out: Array, order: str, number: float, along: Any, has_axes: bool, keepdims: bool
-) -> None:
+def norm(x: Array, out: Array, order: str, number: float, along: Any, **_: Any) -> None:
     if x.size == 0 and not number < 0:
         out[...] = 0  # NumPy 1 has no maximum of nothing
         return
-    along = along if has_axes or order != "default" else None
+    x, along = (_in_lines(x, along), (-1,)) if order == "default" else (x, along)
     is_spectral = order == "nuc" or (abs(number) == 2 and len(along) == 2)
     spoiled = ~np.isfinite(x).all(along, keepdims=True) if is_spectral else np.False_
     kind: Any = {"number": number, "nuc": "nuc"}.get(order)

@@ -2,6 +2,7 @@
 
 #include "core/dtype.h"
 
+#include <stdio.h>
 #include <string.h>
 
 static void name_options(const sk_family *family, const int *values, char recipe[SK_RECIPE_BYTES])
@@ -32,15 +33,20 @@ static void list_values(const sk_family *family, const int *values, char recipe[
     }
 }
 
+size_t sk_recipe_bytes(const sk_family *family)
+{
+    return (family->preamble ? strlen(family->preamble) : 0) + SK_RECIPE_BYTES;
+}
+
 const char *sk_family_entry(const sk_family *family)
 {
     return strrchr(family->path, '/') + 1;
 }
 
-sk_status sk_family_instantiate(const sk_family *family, const int *values,
-                                char recipe[SK_RECIPE_BYTES])
+sk_status sk_family_instantiate(const sk_family *family, const int *values, char *recipe)
 {
-    sk_append(recipe, SK_RECIPE_BYTES, "%s", family->preamble ? family->preamble : "");
+    recipe += strlen(recipe);
+    recipe += sprintf(recipe, "%s", family->preamble ? family->preamble : "");
     if (family->options || family->option_count == 0) {
         name_options(family, values, recipe);
     } else {

@@ -23,7 +23,7 @@ enum { SK_RECIPE_BYTES = 4096 };
 
 const char *sk_family_entry(const sk_family *family);
 
-/* Appends the program for one member: its options, and an #include of the family's file. Fails if
- * that does not fit. */
-sk_status sk_family_instantiate(const sk_family *family, const int *values,
-                                char recipe[SK_RECIPE_BYTES]);
+/* Appends the program for one member: its options, and an #include of the family's file. There
+ * must be room for so many bytes, and it fails if they do not suffice. */
+size_t sk_recipe_bytes(const sk_family *family);
+sk_status sk_family_instantiate(const sk_family *family, const int *values, char *recipe);

@@ -36,7 +36,8 @@ static kernel *find(kernel *k, const sk_family *family, const void *values, int 
 /* NULL if memory runs out. */
 static kernel *find_or_add(const sk_family *family, const void *values, int capability)
 {
-    kernel *_Atomic *bucket = &kernels[sk_hash_ints(values, family->option_count) % BUCKETS];
+    kernel *_Atomic *bucket =
+        &kernels[(sk_hash_ints(values, family->option_count) + (uintptr_t)family) % BUCKETS];
     kernel *found = find(*bucket, family, values, capability);
     if (found) {
         return found;
@@ -56,15 +57,16 @@ static kernel *find_or_add(const sk_family *family, const void *values, int capa
     return found;
 }
 
-static sk_status obtain_locked(kernel *k, sk_context *context, sk_loaded **loaded)
+enum { COMMENT_BYTES = 256 };
+
+static sk_status obtain_with(kernel *k, sk_context *context, char *recipe, sk_loaded **loaded)
 {
     sk_arch target;
     SK_TRY(sk_library_require(SK_LIB_NVRTC));
     SK_TRY(sk_target_choose(k->capability, &target));
     /* The comment names all else that shapes the image, so the program is its own cache key. */
     const sk_version nvrtc = sk_vendor_version(SK_LIB_NVRTC);
-    char recipe[SK_RECIPE_BYTES];
-    snprintf(recipe, sizeof recipe, "// NVRTC %d.%d " SK_DIALECT " %s, sources %s\n", nvrtc.major,
+    snprintf(recipe, COMMENT_BYTES, "// NVRTC %d.%d " SK_DIALECT " %s, sources %s\n", nvrtc.major,
              nvrtc.minor, sk_arch_format(target).text, k->family->sources->digest);
     SK_TRY(sk_family_instantiate(k->family, k->values, recipe));
 
@@ -80,6 +82,15 @@ static sk_status obtain_locked(kernel *k, sk_context *context, sk_loaded **loade
     SK_TRY(sk_compile_own(&program, &module->image));
     sk_disk_cache_store(recipe, &module->image);
     return sk_module_load(module, context, NULL, loaded);
+}
+
+static sk_status obtain_locked(kernel *k, sk_context *context, sk_loaded **loaded)
+{
+    char *recipe = malloc(COMMENT_BYTES + sk_recipe_bytes(k->family));
+    const sk_status status =
+        recipe ? obtain_with(k, context, recipe, loaded) : SK_OUT_OF_HOST_MEMORY();
+    free(recipe);
+    return status;
 }
 
 static sk_status function_locked(kernel *k, sk_context *context, int shared_bytes,

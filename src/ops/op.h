@@ -23,7 +23,7 @@ struct sk_task {
     const char *signature, *fault; /* those of the operation, unless the check has changed them */
     void *options;     /* is copied byte for byte, so it points to nothing that the call owns */
     int inputs, count; /* of operands */
-    sk_dtype result;   /* the dtype of a new one, if the operation takes `out` as new */
+    sk_dtype result;   /* the dtype that the first output would have if it were new */
     bool has_out;      /* the output is the caller's; else it is new, and overlaps no input */
 
     sk_view *status;       /* an int32 for each item, or NULL */
@@ -81,6 +81,9 @@ typedef struct {
 #define SK_FIELD(options, field, kind) {#field, SK_FIELD_##kind, offsetof(options, field), NULL}
 /* clang-format on */
 
+/* Runs a task on host memory. */
+typedef sk_status sk_host_runner(sk_task *task);
+
 /* Whatever an operation does not need is zero. */
 struct sk_op {
     const char *name;
@@ -96,6 +99,7 @@ struct sk_op {
     const char *module;      /* the public one, such as "linalg" */
     const char *result_type; /* the named tuple in that module for several results */
     bool gives_our_array;    /* a new result is a DeviceArray, whatever the operands are */
+    bool has_traced_form;    /* in a formula, skcuda_c/_fuse/forms.py stands for it */
     bool keeps_0d;           /* a result of no dimensions does not become a scalar */
 
     size_t option_bytes;
@@ -132,10 +136,11 @@ struct sk_op {
 
     /* ---- Items that fail ---- */
 
+    const char *item;  /* what a message calls one, if not "matrix" */
     const char *fault; /* follows "the matrix", as "is singular" does; NULL if none can fail */
 
-    /* May word the fault more closely. True if these failures call only for a warning. */
-    bool (*excuses)(const sk_failures *failures, const char **fault);
+    /* May word the fault more closely. Gives the error, or SK_OK if a warning will do. */
+    sk_status (*blame)(const sk_failures *failures, const char **fault);
 
     /* ---- Chunks ---- */
 
@@ -158,6 +163,9 @@ struct sk_op {
      * that NumPy's warnings name the caller's line. */
     const char *cpu_form;
     const char *cpu_routine; /* for sk.explain, such as "numpy.linalg.solve" */
+
+    /* Takes the place of the form, for an operation that is made of others. */
+    sk_status (*run_on_host)(sk_host_runner *run, const sk_task *task);
 
     /* Completes the options that only the CPU form reads. */
     void (*prepare_for_cpu)(sk_task *task);
@@ -202,6 +210,8 @@ sk_task *sk_task_copy(const sk_task *task);
  * have that shape, and is filled from a copy unless it is just like one. */
 bool sk_task_needs_copy(const sk_task *task);
 
+sk_status sk_check_out_as_new(const sk_task *task, const sk_view *out, const sk_view *result);
+
 /* The operation's `run`, with that copy. */
 sk_status sk_task_queue(sk_stream *stream, const sk_task *task);
 
@@ -211,8 +221,11 @@ sk_status sk_task_run(sk_stream *stream, sk_task *task);
 /* Adds the failures of a part of the stack, the first of which is at `first` in the whole. */
 void sk_failures_add(sk_failures *all, const sk_failures *part, uint64_t first);
 
-/* Sets the message for its failures. False if they call only for a warning. */
-bool sk_task_complain(const sk_task *task);
+/* What report.cuh does, on the host. */
+void sk_task_report(const sk_task *task, int64_t item, int status);
+
+/* Sets the message for its failures, and gives their error. SK_OK if a warning will do. */
+sk_status sk_task_complain(const sk_task *task);
 
 /* These two are for a task that has passed its check. `view` is an operand or the status. */
 uint32_t sk_task_item_axes(const sk_task *task, const sk_view *view);

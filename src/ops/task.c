@@ -2,6 +2,7 @@
 
 #include "device/pace.h"
 #include "ops/array/elementwise.h"
+#include "ops/checks.h"
 #include "ops/failure_flag.h"
 
 #include <inttypes.h>
@@ -47,6 +48,16 @@ bool sk_task_needs_copy(const sk_task *task)
     return is_needed;
 }
 
+sk_status sk_check_out_as_new(const sk_task *task, const sk_view *out, const sk_view *result)
+{
+    if (!sk_shape_equal(&out->shape, &result->shape)) {
+        return SK_FAIL(SK_BAD_VALUE, "%s: out has shape %s, but the result has shape %s",
+                       task->name, sk_shape_format(&out->shape).text,
+                       sk_shape_format(&result->shape).text);
+    }
+    return sk_check_out(result->dtype, out, "out");
+}
+
 sk_status sk_task_queue(sk_stream *stream, const sk_task *task)
 {
     if (!sk_task_needs_copy(task)) {
@@ -84,6 +95,17 @@ void sk_failures_add(sk_failures *all, const sk_failures *part, uint64_t first)
     all->lost += part->lost;
 }
 
+void sk_task_report(const sk_task *task, int64_t item, int status)
+{
+    if (task->status) {
+        ((int *)task->status->address)[item] = status;
+    }
+    if (task->failures && status != 0) {
+        const sk_failures one = {.count = 1, .lost = status == SK_LOST_MULTIPLIER};
+        sk_failures_add(task->failures, &one, item);
+    }
+}
+
 static sk_shape_text format_index(const sk_shape *stack, int64_t place)
 {
     sk_shape index = *stack;
@@ -96,20 +118,21 @@ static sk_shape_text format_index(const sk_shape *stack, int64_t place)
     return stack->ndim == 1 ? single : sk_shape_format(&index);
 }
 
-bool sk_task_complain(const sk_task *task)
+sk_status sk_task_complain(const sk_task *task)
 {
     const sk_failures *failures = task->failures;
     const char *fault = task->fault;
-    const bool is_excused = task->op->excuses && task->op->excuses(failures, &fault);
+    const char *item = task->op->item ? task->op->item : "matrix";
+    const sk_status status = task->op->blame ? task->op->blame(failures, &fault) : SK_BAD_MATRIX;
     if (task->stack.ndim == 0) {
-        sk_set_message("%s: the matrix %s", task->name, fault);
+        sk_set_message("%s: the %s %s", task->name, item, fault);
     } else {
-        sk_set_message("%s: the matrix at index %s %s (%" PRId64 " of %" PRId64
+        sk_set_message("%s: the %s at index %s %s (%" PRId64 " of %" PRId64
                        " failed; status=True tells which)",
-                       task->name, format_index(&task->stack, (int64_t)failures->first).text, fault,
-                       (int64_t)failures->count, sk_shape_size(&task->stack));
+                       task->name, item, format_index(&task->stack, (int64_t)failures->first).text,
+                       fault, (int64_t)failures->count, sk_shape_size(&task->stack));
     }
-    return !is_excused;
+    return status;
 }
 
 uint32_t sk_task_item_axes(const sk_task *task, const sk_view *view)

@@ -23,7 +23,7 @@ _Static_assert(sizeof(npy_intp) == sizeof(int64_t), "CUDA needs a 64-bit host");
 typedef struct {
     PyObject *numpy;
     PyTypeObject *array_type, *device_type, *stream_type, *event_type, *graph_type, *module_type;
-    PyTypeObject *sparse_type, *plan_type;
+    PyTypeObject *sparse_type, *plan_type, *fused_type;
     PyObject *cuda_error, *library_not_found, *linalg_error, *no_gpu_warning;
 } sk_module_state;
 

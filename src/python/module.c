@@ -10,6 +10,7 @@
 #include "python/docstrings.h"
 #include "python/functions/functions.h"
 #include "python/functions/sparse/sparse.h"
+#include "python/fuse/trace.h"
 #include "python/interop/sharers.h"
 #include "python/runtime/runtime.h"
 
@@ -45,6 +46,7 @@ static int execute(PyObject *module)
         add_type(module, &sk_stream_spec, &sk_py.stream_type) &&
         add_type(module, &sk_event_spec, &sk_py.event_type) &&
         add_type(module, &sk_graph_spec, &sk_py.graph_type) &&
+        add_type(module, &sk_fused_spec, &sk_py.fused_type) &&
         add_type(module, &sk_sparse_spec, &sk_py.sparse_type) &&
         add_type(module, &sk_plan_spec, &sk_py.plan_type) &&
         add_type(module, &sk_module_spec, &sk_py.module_type) &&
@@ -59,6 +61,7 @@ static int execute(PyObject *module)
         sk_add_functions(module, sk_norm_functions) &&
         sk_add_functions(module, sk_ufunc_functions) &&
         sk_add_functions(module, sk_array_functions) && sk_add_operations(module) &&
+        PyModule_AddFunctions(module, sk_trace_functions) == 0 &&
         PyModule_AddFunctions(module, sk_device_functions) == 0 &&
         PyModule_AddFunctions(module, sk_memory_functions) == 0 &&
         PyModule_AddFunctions(module, sk_signal_functions) == 0 &&

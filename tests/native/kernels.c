@@ -13,7 +13,7 @@
 
 static void print(const sk_family *family, const void *options)
 {
-    char recipe[SK_RECIPE_BYTES] = "";
+    char recipe[2 * SK_RECIPE_BYTES] = "";
     sk_family_instantiate(family, options, recipe);
     printf("%s\f", recipe);
 }

@@ -18,15 +18,9 @@ SK_INLINE Term term_of(T::A::Type x)
 // this.
 SK_INLINE State merge_in_warp(State state, unsigned lanes)
 {
-    constexpr int count = ceil_div(sizeof(State), sizeof(unsigned));
 #pragma unroll 1
     for (int half = static_cast<int>(lanes / 2); half > 0; half /= 2) {
-        unsigned words[count] = {};
-        memcpy(words, &state, sizeof state);
-        unrolled<count>([&](int i) { words[i] = from_partner(words[i], half); });
-        State other;
-        memcpy(&other, words, sizeof other);
-        state.merge(other);
+        state.merge(state_from_partner(state, half));
     }
     return state;
 }

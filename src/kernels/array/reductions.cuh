@@ -10,6 +10,7 @@
 #include "kernels/array/order.cuh"
 #include "kernels/array/reductions.h"
 #include "kernels/base/exponents.cuh"
+#include "kernels/base/shuffles.cuh"
 
 namespace reduction
 {
@@ -361,6 +362,18 @@ SK_INLINE auto start_reduction()
 
 template <int Reduction, class T>
 using Reducer = decltype(start_reduction<Reduction, T>());
+
+// The whole warp must call this.
+template <class State>
+SK_INLINE State state_from_partner(State state, int mask)
+{
+    constexpr int count = ceil_div(sizeof(State), sizeof(unsigned));
+    unsigned words[count] = {};
+    memcpy(words, &state, sizeof state);
+    unrolled<count>([&](int i) { words[i] = __shfl_xor_sync(whole_warp, words[i], mask); });
+    memcpy(&state, words, sizeof state);
+    return state;
+}
 
 // The state of some terms, which have a method `fold<State>()`. Plain sums are several times
 // quicker than scaled squares or Welford's update, and nearly always as good.

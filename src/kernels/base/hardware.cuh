@@ -54,6 +54,13 @@ __device__ __forceinline__ unsigned lanes_that_agree(unsigned value, unsigned bi
     return value;
 }
 
+// For a normal number. It is good to 22 bits.
+__device__ __forceinline__ float rough_rsqrt(float x)
+{
+    asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+
 // Bytes is 4, 8 or 16, and divides both addresses. They have arrived after wait_for_copies().
 //
 // Copies of 16 bytes pass the L1 cache by, which is slow if a warp's are Scattered in shared

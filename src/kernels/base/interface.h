@@ -84,12 +84,16 @@ typedef enum {
     SK_INTERLEAVED /* element by element, across the matrices first */
 } sk_access;
 
+#ifndef SK_LISTED_STACK_AXES /* a kernel that makes this struct for itself needs no list */
+#define SK_LISTED_STACK_AXES SK_KERNEL_MAX_AXES
+#endif
+
 typedef struct {
     char *data[SK_OPERANDS];
     long long row_strides[SK_OPERANDS], column_strides[SK_OPERANDS];
     long long count;
     int rank;
-    sk_axis axes[SK_KERNEL_MAX_AXES];
+    sk_axis axes[SK_LISTED_STACK_AXES];
 } sk_stack_operands;
 
 /* ---- list_matrices.cu: the pointer arrays of cuBLAS's batched routines ---- */

@@ -127,6 +127,14 @@ SK_INLINE T pick(bool takes_first, T first, T second)
     }
 }
 
+template <class T>
+SK_INLINE void exchange_if(bool condition, T &x, T &y)
+{
+    const T old = x;
+    x = pick(condition, y, x);
+    y = pick(condition, old, y);
+}
+
 template <class Real>
 SK_INLINE bool is_finite(Real x)
 {

@@ -1,7 +1,8 @@
 /* How a kernel tells the host which matrices have failed. Shared as interface.h is. */
 #pragma once
 
-/* lu_factor's status if L cannot hold a multiplier that matters. No other status is negative. */
+/* lu_factor's status if L cannot hold a multiplier that matters. A formula's item has the same for
+ * an index that is out of bounds. These are counted apart. */
 enum { SK_LOST_MULTIPLIER = -1 };
 
 /* With no failure, the counts are 0 and `first` has every bit set. */

@@ -13,6 +13,11 @@ typedef struct {
     double rcond;       /* the same two: the cutoff */
 } sk_screening;
 
+/* The roundings that a small value may be off by before it is worth the careful route. Double
+ * precision has more to spare, and no quicker way to mend a large matrix: it may also lose as many
+ * as the square of the order. */
+enum { SK_SINGLE_ROUNDINGS = 1 << 8, SK_DOUBLE_ROUNDINGS = 1 << 12 };
+
 /* A fit's default cutoff is at most this times its `rounding`: see careful_fit.cuh. */
 enum { SK_MOST_EXPOSURE = 2 };
 
@@ -98,3 +103,28 @@ typedef struct {
 
 /* The distance between two columns in the workspace, which keeps teams on different banks. */
 #define SK_CAREFUL_PITCH(rows) ((rows) | 1)
+
+#ifdef __cplusplus
+#define SK_FOR_BOTH __device__ inline
+#else
+#define SK_FOR_BOTH static inline
+#endif
+
+/* Sets the offsets in the workspace and its size, for elements of `size` bytes. */
+SK_FOR_BOTH void sk_lay_out_careful(sk_careful_params *p, long long size)
+{
+    const long long long_bytes = SK_CAREFUL_PITCH(p->rows) * size;
+    const long long short_bytes = SK_CAREFUL_PITCH(p->columns) * size;
+    /* Each team completes U in a column of its own. */
+    const long long spare_columns = p->columns > p->teams ? p->columns : p->teams;
+    const long long u_columns = p->u_columns > p->columns ? spare_columns : p->u_columns;
+    const long long head =
+        (long long)(sizeof(sk_careful_state) + p->columns * sizeof(sk_careful_column) +
+                    p->sides * sizeof(int));
+    p->a_offset = (head + size - 1) / size * size;
+    p->v_offset = p->a_offset + p->columns * long_bytes;
+    p->u_offset = p->v_offset + p->columns * short_bytes;
+    p->projections_offset = p->u_offset + u_columns * long_bytes;
+    /* An odd number of elements keeps a warp's matrices on different banks. */
+    p->workspace_bytes = (p->projections_offset + p->sides * short_bytes) | size;
+}

@@ -1,6 +1,4 @@
 // pinv and lstsq, from the SVD of careful.cu.
-#pragma once
-#include "kernels/careful/careful_matrix.cuh"
 
 // Sets the weight of singular value j: its reciprocal, or 0 if it does not count.
 //

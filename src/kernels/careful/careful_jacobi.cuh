@@ -1,6 +1,4 @@
 // Jacobi's rotations of the columns of v and u together. Each pair is judged by its own two values.
-#pragma once
-#include "kernels/careful/careful_matrix.cuh"
 
 // The 2 x 2 Hermitian matrix that a rotation is to make diagonal, but for the scales of its rows
 // and columns. Those are at most 1, and may underflow.

@@ -1,8 +1,4 @@
 // One matrix of careful.cu: its inputs, its workspace in double precision, and its results.
-#pragma once
-#include "kernels/base/exponents.cuh"
-#include "kernels/base/operands.cuh"
-#include "kernels/careful/careful_threads.cuh"
 
 using T = Types<Options>;
 using Result = T::Result;

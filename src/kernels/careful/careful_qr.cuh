@@ -1,9 +1,6 @@
 // Householder's QR with the largest element as each pivot, whose errors are small beside every row
 // and every column (Powell and Reid). Columns stay where they are. Row k of R, conjugated and
 // divided by its scale, becomes v[k].
-#pragma once
-#include "kernels/base/reflection.cuh"
-#include "kernels/careful/careful_matrix.cuh"
 
 SK_INLINE double largest_in(const ColumnTeam &team, const Wide *column, int begin, int end)
 {

@@ -2,6 +2,9 @@
 // A block goes in step: a team with nothing to do still takes part in every sum and barrier.
 #pragma once
 #include "kernels/base/groups.cuh"
+#include "kernels/base/operands.cuh"
+#include "kernels/base/reflection.cuh"
+#include "kernels/base/report.cuh"
 #include "kernels/careful/careful.h"
 
 // The lanes that share a column: part of a warp, or a whole block. Their number alone decides the
@@ -167,6 +170,10 @@ public:
 
     SK_INLINE void sync() const
     {
-        sync_blocks(&p.progress->arrivals, p.blocks);
+        if (p.lanes * p.teams <= SK_WARP) {
+            __syncwarp();
+        } else {
+            sync_blocks(&p.progress->arrivals, p.blocks);
+        }
     }
 };

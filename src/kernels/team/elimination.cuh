@@ -85,15 +85,6 @@ struct ExchangedRows : DealtRows<Lanes<1>, T, Height, Width> {
             values[i][j] = multiply_add(negate(factor), values[k][j], values[i][j]);
         });
     }
-
-private:
-    template <class Value>
-    static SK_INLINE void exchange_if(bool condition, Value &x, Value &y)
-    {
-        const Value old = x;
-        x = pick(condition, y, x);
-        y = pick(condition, old, y);
-    }
 };
 
 // Partial pivoting for lanes that work together. Rows exchange their positions, not their values.

@@ -155,7 +155,7 @@ sk_status sk_fill(sk_stream *stream, double number, const sk_view *target)
 
 sk_status sk_copy(sk_stream *stream, const sk_view *source, const sk_view *target)
 {
-    const sk_elementwise work = {sk_ufunc_copy, .loop = {{source->dtype}, target->dtype}};
+    const sk_elementwise work = sk_copying(source->dtype, target->dtype);
     return sk_elementwise_run(stream, &work, (const sk_view *[]){source, NULL, NULL}, target);
 }
 

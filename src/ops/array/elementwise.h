@@ -23,6 +23,11 @@ static inline sk_elementwise sk_in_dtype(sk_ufunc ufunc, sk_dtype dtype, double 
         ufunc, {{dtype, dtype, dtype}, dtype}, .numbers[1] = {number, 0, (long long)number}};
 }
 
+static inline sk_elementwise sk_copying(sk_dtype from, sk_dtype to)
+{
+    return (sk_elementwise){sk_ufunc_copy, .loop = {{from}, to}};
+}
+
 /* The kernel for such operands. Pure. */
 sk_elementwise_options sk_elementwise_options_for(const sk_elementwise *work,
                                                   const sk_view *const *inputs, const sk_view *out);

@@ -43,3 +43,6 @@ void sk_reduce_make_plan(const sk_reduce *work, const sk_reduce_plan *whole, sk_
 
 /* The stream's context is current. `whole` is NULL, or that of which the work is a chunk. */
 sk_status sk_reduce_run(sk_stream *stream, const sk_reduce *work, const sk_reduce *whole);
+
+/* For a task of sk_reduce_op that has its output. */
+sk_reduce sk_reduction_of_task(const sk_task *task);

@@ -93,7 +93,7 @@ static sk_status check(sk_task *task, sk_view *result)
     return sk_view_init(result, sk_reduced_dtype(options->name, options->dtype), &shape);
 }
 
-static sk_reduce work_of(const sk_task *task)
+sk_reduce sk_reduction_of_task(const sk_task *task)
 {
     const sk_axis_options *options = task->options;
     return (sk_reduce){options->name,     task->operands[0], sk_axes_mask(&options->along),
@@ -102,15 +102,15 @@ static sk_reduce work_of(const sk_task *task)
 
 static sk_status run(sk_stream *stream, const sk_task *task)
 {
-    const sk_reduce work = work_of(task);
-    const sk_reduce whole = work_of(task->whole ? task->whole : task);
+    const sk_reduce work = sk_reduction_of_task(task);
+    const sk_reduce whole = sk_reduction_of_task(task->whole ? task->whole : task);
     return sk_reduce_run(stream, &work, task->whole ? &whole : NULL);
 }
 
 static sk_status explain(const sk_device *device, const sk_task *task, sk_explanation *explanation)
 {
     (void)device;
-    const sk_reduce work = work_of(task);
+    const sk_reduce work = sk_reduction_of_task(task);
     sk_reduce_plan plan = {0};
     if (sk_shape_size(&work.out->shape) > 0) {
         sk_reduce_make_plan(&work, NULL, &plan);

@@ -46,6 +46,7 @@ const sk_op sk_chain_op = {
     .run = sk_chain_run,
     .explain = sk_chain_explain,
     .item_axes = item_axes,
+    .has_traced_form = true,
     .takes_any_result = true,
     .cpu_form = "products.chain",
     .prepare_for_cpu = prepare_for_cpu,

@@ -9,10 +9,6 @@
 #include <math.h>
 
 enum {
-    /* The roundings that a small value may be off by before it is worth the careful route. Double
-     * precision has more to spare, and no quicker way to mend a large matrix. */
-    SINGLE_ROUNDINGS = 1 << 8,
-    DOUBLE_ROUNDINGS = 1 << 12, /* or the square of the order */
     NOISE_ROUNDINGS = 16,
 
     LANE_ROWS = 6,     /* at least, before a column gets more lanes */
@@ -38,9 +34,10 @@ sk_screening sk_screening_for(const sk_problem *problem, sk_dtype wanted)
     if (p == 0 || !form) {
         return (sk_screening){0};
     }
-    const double allowed_error = sk_real_dtype(wanted) == SK_FLOAT32
-                                     ? SINGLE_ROUNDINGS * FLT_EPSILON
-                                     : fmax(DOUBLE_ROUNDINGS, (double)p * (double)p) * DBL_EPSILON;
+    const double allowed_error =
+        sk_real_dtype(wanted) == SK_FLOAT32
+            ? SK_SINGLE_ROUNDINGS * FLT_EPSILON
+            : fmax(SK_DOUBLE_ROUNDINGS, (double)p * (double)p) * DBL_EPSILON;
     /* The fast routes sum a long column in a few runs, whose errors can all go one way. */
     const double roundings = NOISE_ROUNDINGS + (double)sk_max(problem->m, problem->n) / (double)p;
     const double noise =
@@ -120,21 +117,7 @@ static int choose_lanes(const sk_careful_params *p)
 
 static void lay_out_workspace(const sk_problem *problem, sk_careful_params *p)
 {
-    const int64_t size = sk_dtypes[sk_promote(problem->dtype, SK_FLOAT64)].size;
-    const int64_t long_bytes = SK_CAREFUL_PITCH(p->rows) * size;
-    const int64_t short_bytes = SK_CAREFUL_PITCH(p->columns) * size;
-    /* Each team completes U in a column of its own. */
-    const int64_t u_columns =
-        p->u_columns > p->columns ? sk_max(p->columns, p->teams) : p->u_columns;
-    p->a_offset =
-        sk_round_up((int64_t)(sizeof(sk_careful_state) + p->columns * sizeof(sk_careful_column) +
-                              p->sides * sizeof(int)),
-                    size);
-    p->v_offset = p->a_offset + p->columns * long_bytes;
-    p->u_offset = p->v_offset + p->columns * short_bytes;
-    p->projections_offset = p->u_offset + u_columns * long_bytes;
-    /* An odd number of elements keeps a warp's matrices on different banks. */
-    p->workspace_bytes = (p->projections_offset + p->sides * short_bytes) | size;
+    sk_lay_out_careful(p, sk_dtypes[sk_promote(problem->dtype, SK_FLOAT64)].size);
 }
 
 static sk_status allocate(sk_stream *stream, int64_t bytes, sk_scratch *scratch)

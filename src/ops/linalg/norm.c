@@ -192,6 +192,14 @@ static sk_status run(sk_stream *stream, const sk_task *task)
     return status;
 }
 
+bool sk_norm_is_reduction(const sk_task *task, sk_reduce *work)
+{
+    const sk_norm norm = norm_of(task);
+    *work = sk_reduce_of(last_reduction(&norm), norm.input, sk_axes_mask(&norm.axes), norm.out);
+    work->number = norm.number;
+    return !is_of_matrices(&norm);
+}
+
 static uint32_t item_axes(const sk_task *task, const sk_view *view)
 {
     const sk_norm *norm = task->options;

@@ -1,7 +1,7 @@
 /* numpy.linalg.norm. */
 #pragma once
 
-#include "ops/op.h"
+#include "ops/array/reduce.h"
 
 typedef enum { SK_ORDER_DEFAULT, SK_ORDER_NUMBER, SK_ORDER_FROBENIUS, SK_ORDER_NUCLEAR } sk_order;
 
@@ -17,3 +17,6 @@ typedef struct {
 /* Its options are an sk_norm with no views. It never fails: the spectral norms of a matrix that is
  * not finite are NaN. */
 extern const sk_op sk_norm_op;
+
+/* Whether a task whose output keeps its axes is just one reduction, which this then describes. */
+bool sk_norm_is_reduction(const sk_task *task, sk_reduce *work);

@@ -11,6 +11,7 @@ typedef struct sk_array {
     sk_buffer *pooled;
     sk_foreign *foreign;
     PyObject *host_owner;
+    uint64_t trace; /* or it has none, and is a value of that trace: see fuse/trace.h */
     PyObject *weak_references;
     sk_view view; /* last, so that its axes need not be cleared */
 } sk_array;
@@ -52,7 +53,7 @@ PyObject *sk_array_view(PyObject *array, const sk_view *view);
 /* Makes a new root over another library's device memory follow `source`, that library's array. */
 sk_status sk_array_share(sk_array *root, PyObject *source);
 
-/* Fails if the memory has gone with its context. */
+/* Fails if the memory has gone with its context, or if the array has left its formula. */
 sk_status sk_array_check_alive(sk_array *array);
 
 int sk_array_traverse(PyObject *self, visitproc visit, void *arg);

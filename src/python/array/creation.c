@@ -2,6 +2,7 @@
 #include "python/call/call.h"
 
 #include "python/convert.h"
+#include "python/fuse/trace.h"
 #include "python/runtime/runtime.h"
 
 static sk_status leave_on_gpu(sk_stream *Py_UNUSED(stream), const void *Py_UNUSED(work))
@@ -22,7 +23,7 @@ static sk_status allocate(sk_call *call, PyObject *shape_object, PyObject *dtype
     SK_TRY(sk_to_layout(shape_object, dtype_object, &layout));
     SK_TRY(device && device != Py_None ? sk_to_device(device, &call->device) : SK_OK);
     SK_TRY(sk_call_result(call, SK_OURS, &layout, &result));
-    return sk_call_run(call, &(sk_runner){leave_on_gpu, leave_on_cpu}, NULL);
+    return sk_tracer() ? SK_OK : sk_call_run(call, &(sk_runner){leave_on_gpu, leave_on_cpu}, NULL);
 }
 
 /* A NULL `value` leaves the array unfilled. */

@@ -2,6 +2,7 @@
 #include "python/array/array.h"
 
 #include "device/pool.h"
+#include "python/fuse/trace.h"
 
 /* The collector tracks only the views of another library's array, since no others can be in a
  * cycle. */
@@ -61,7 +62,8 @@ int sk_array_traverse(PyObject *self, visitproc visit, void *arg)
 sk_status sk_array_check_alive(sk_array *array)
 {
     const sk_buffer *buffer = sk_array_buffer(array);
-    return buffer ? sk_buffer_check_alive(buffer) : SK_OK;
+    const uint64_t trace = sk_array_root(array)->trace;
+    return buffer ? sk_buffer_check_alive(buffer) : trace ? sk_check_trace(trace) : SK_OK;
 }
 
 void sk_array_dealloc(PyObject *self)

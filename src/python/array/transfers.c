@@ -6,6 +6,7 @@
 #include "python/call/capture.h"
 #include "python/convert.h"
 #include "python/cpu/cpu.h"
+#include "python/fuse/trace.h"
 #include "python/runtime/runtime.h"
 
 /* Between host elements and a plain run of bytes on the device, which needs no staging. */
@@ -111,6 +112,11 @@ static sk_status wrap_or_upload(sk_call *call, PyObject *object, sk_asarray_opti
     operand->host_dtype = c->dtype == SK_DTYPE_COUNT ? NULL : &c->dtype;
     SK_TRY(sk_operand_import(operand, object, call->stream_argument));
     c->dtype = c->dtype == SK_DTYPE_COUNT ? operand->view.dtype : c->dtype;
+    if (!operand->device && operand->kind != SK_OURS && sk_tracer()) { /* it becomes a constant */
+        c->must_copy = true;
+        c->wrapped = Py_NewRef(operand->owner);
+        return SK_OK;
+    }
     if (!operand->device && operand->kind != SK_OURS) {
         call->device = device;
         return c->may_copy ? upload_input(call, c->dtype) : refuse_copy("x is on the host");
@@ -125,9 +131,26 @@ static sk_status wrap_or_upload(sk_call *call, PyObject *object, sk_asarray_opti
     return SK_OK;
 }
 
+/* 1 if it is a list with one of our arrays somewhere in it, and -1 if it is too deep for an array.
+ */
+static int find_our_array(PyObject *object, int depth)
+{
+    const bool is_list = PyList_Check(object);
+    int found = depth > SK_MAX_DIMS ? -1 : depth > 0 && sk_is_array(object);
+    for (Py_ssize_t i = 0; !found && (is_list || PyTuple_Check(object)) && i < Py_SIZE(object);
+         ++i) {
+        found = find_our_array((is_list ? PyList_GetItem : PyTuple_GetItem)(object, i), depth + 1);
+    }
+    return found;
+}
+
 /* From one GPU to another, the values go through the host. */
 PyObject *sk_asarray(PyObject *object, sk_asarray_options options)
 {
+    if (find_our_array(object, 0) > 0) {
+        PyObject *joined = sk_call_python("skcuda_c._array.joining", "join_nested", "(O)", object);
+        return SK_DERIVE(joined, sk_asarray(joined, options));
+    }
     sk_call call;
     conversion c = {.dtype = SK_DTYPE_COUNT};
     sk_call_start(&call, options.stream == Py_None ? NULL : options.stream);
@@ -149,6 +172,12 @@ static sk_status download_input(sk_call *call, PyObject *object)
     sk_view *source = NULL;
     sk_view *result = NULL;
     sk_view layout;
+    if (sk_tracer()) {
+        return SK_FAIL(SK_BAD_TYPE, "a value in a formula differs from item to item, so neither "
+                                    "Python's if, while and float "
+                                    "nor a shape can depend on it; choose with where, loop with "
+                                    "skcuda_c.while_loop, and multiply by a mask");
+    }
     SK_TRY(
         sk_refuse_in_capture("reading values on the host", "read them after the graph's launch"));
     SK_TRY(sk_call_input(call, object, "x", &source));

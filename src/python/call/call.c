@@ -4,6 +4,7 @@
 #include "python/call/capture.h"
 #include "python/convert.h"
 #include "python/cpu/cpu.h"
+#include "python/fuse/trace.h"
 #include "python/runtime/runtime.h"
 #include "python/streaming/batched.h"
 
@@ -100,7 +101,7 @@ static sk_status find_implied_stream(sk_call *call, sk_device *device)
 
 sk_status sk_call_place(sk_call *call)
 {
-    if (call->placed) {
+    if (call->placed || sk_tracer()) {
         return SK_OK;
     }
     call->placed = true;
@@ -182,6 +183,9 @@ sk_status sk_call_result(sk_call *call, sk_kind kind, const sk_view *layout, sk_
     sk_operand *result = &sk_call_add(call, "the result", false, true)->operand;
     sk_view_copy(&result->view, layout);
     *view = &result->view;
+    if (sk_tracer()) {
+        return sk_trace_result(result);
+    }
     if (!call->device || kind == SK_NUMPY || (model && !model->device)) {
         call->result_kind = kind;
         return make_host_result(result, kind);
@@ -195,6 +199,9 @@ sk_status sk_call_result(sk_call *call, sk_kind kind, const sk_view *layout, sk_
 
 sk_status sk_call_run(sk_call *call, const sk_runner *runner, const void *work)
 {
+    if (sk_tracer()) {
+        return sk_trace_call(call);
+    }
     SK_TRY(sk_call_place(call));
     sk_capture *capture = sk_capture_current();
     if (capture) {
@@ -239,7 +246,7 @@ sk_status sk_call_perform(sk_call *call, sk_task *task)
     for (int i = 0; call->batched_name && i < call->count; ++i) {
         is_streamed |= !call->slots[i].operand.device;
     }
-    return is_streamed ? sk_call_stream(call) : sk_call_run_task(call);
+    return is_streamed && !sk_tracer() ? sk_call_stream(call) : sk_call_run_task(call);
 }
 
 PyObject *sk_call_deliver(const sk_call *call, const sk_slot *slot)

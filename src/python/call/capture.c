@@ -1,5 +1,6 @@
 #include "python/call/capture.h"
 
+#include "python/fuse/trace.h"
 #include "python/runtime/runtime.h"
 
 static _Thread_local sk_capture *current;
@@ -7,6 +8,13 @@ static _Thread_local sk_capture *current;
 sk_capture *sk_capture_current(void)
 {
     return current;
+}
+
+sk_capture *sk_capture_exchange(sk_capture *capture)
+{
+    sk_capture *old = current;
+    current = capture;
+    return old;
 }
 
 static sk_status begin_on(sk_device *device, sk_graph **graph)
@@ -59,6 +67,9 @@ sk_status sk_capture_keep(PyObject *object)
 
 sk_status sk_refuse_in_capture(const char *what, const char *remedy)
 {
+    if (sk_tracer()) {
+        return SK_FAIL(SK_BAD_TYPE, "%s cannot be part of a formula", what);
+    }
     return current ? SK_FAIL(SK_BAD_STATE, "%s cannot be captured in a Graph; %s", what, remedy)
                    : SK_OK;
 }

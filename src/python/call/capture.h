@@ -20,6 +20,9 @@ typedef struct {
 /* This thread's, or NULL. */
 sk_capture *sk_capture_current(void);
 
+/* For work that must run at once. Returns the old one, which must be put back. */
+sk_capture *sk_capture_exchange(sk_capture *capture);
+
 /* On the default device. Even after a failure of these two, the capture must be cleared. */
 sk_status sk_capture_begin(sk_capture *capture);
 sk_status sk_capture_end(sk_capture *capture);
@@ -37,7 +40,7 @@ sk_status sk_capture_launch(const sk_capture *capture, PyObject *stream_argument
 /* Makes an object last as long as this thread's capture, if there is one. */
 sk_status sk_capture_keep(PyObject *object);
 
-/* Fails if this thread is capturing. The message is made of the two phrases. */
+/* Fails if this thread is capturing or tracing. The message is made of the two phrases. */
 sk_status sk_refuse_in_capture(const char *what, const char *remedy);
 
 static inline sk_status sk_refuse_to_wait(void)

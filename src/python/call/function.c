@@ -3,6 +3,7 @@
 
 #include "python/call/signature.h"
 #include "python/convert.h"
+#include "python/fuse/trace.h"
 #include "python/runtime/runtime.h"
 #include "python/streaming/batched.h"
 
@@ -75,6 +76,18 @@ static sk_status read_arguments(const definition *d, PyObject *const *given, sk_
     return d->function.read ? d->function.read(request, given) : SK_OK;
 }
 
+static PyObject *call_traced_form(const definition *d, PyObject *const *given)
+{
+    PyObject *arguments = PyDict_New();
+    for (int i = 0; arguments && i < d->signature.count; ++i) {
+        if (given[i] && PyDict_SetItemString(arguments, d->names[i], given[i]) < 0) {
+            Py_CLEAR(arguments);
+        }
+    }
+    return SK_DERIVE(arguments, sk_call_python("skcuda_c._fuse.forms", "call", "sO",
+                                               d->function.name, arguments));
+}
+
 static inline PyObject *serve(const definition *d, PyObject *const *args, Py_ssize_t nargs,
                               PyObject *keywords, PyObject *(*end)(sk_request *, sk_status))
 {
@@ -83,6 +96,9 @@ static inline PyObject *serve(const definition *d, PyObject *const *args, Py_ssi
     const sk_status status = sk_signature_bind(&d->signature, args, nargs, keywords, given);
     if (status != SK_OK) {
         return sk_raise(status);
+    }
+    if (d->function.op->has_traced_form && sk_tracer()) {
+        return call_traced_form(d, given);
     }
     sk_request request;
     sk_request_start(&request, d->function.op, d->function.defaults, given[d->stream]);

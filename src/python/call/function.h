@@ -12,10 +12,12 @@ typedef struct {
     const char *result_type;              /* these two are as in sk_op */
     bool gives_our_array;
     bool is_imported, wants_status;
-    bool reads_out; /* the old values of the caller's output matter */
+    bool hides_status; /* only the tracer wants it */
+    bool reads_out;    /* the old values of the caller's output matter */
 
     sk_failures failures;
-    sk_view layouts[SK_MAX_OUTPUTS];
+    sk_view *layouts; /* a call with more outputs points this at room of its own */
+    sk_view usual_layouts[SK_MAX_OUTPUTS];
     sk_shape result_axes; /* the transposition that a result still needs; none if it needs none */
     _Alignas(max_align_t) char options[SK_OPTION_BYTES];
 } sk_request;

@@ -2,6 +2,7 @@
 
 #include "ops/checks.h"
 #include "python/call/capture.h"
+#include "python/fuse/trace.h"
 #include "python/streaming/batched.h"
 
 enum { OMITTED = -1 }; /* for the rank of a layout that the check has left alone */
@@ -11,6 +12,7 @@ void sk_request_start(sk_request *request, const sk_op *op, const void *defaults
     sk_call_start(&request->call, stream);
     sk_task_start(&request->task, op, request->options);
     memset(request->objects, 0, offsetof(sk_request, layouts) - offsetof(sk_request, objects));
+    request->layouts = request->usual_layouts;
     request->result_axes.ndim = 0;
     request->gives_our_array = op->gives_our_array;
     defaults = defaults ? defaults : op->defaults;
@@ -39,29 +41,19 @@ sk_status sk_request_import(sk_request *request)
     return SK_OK;
 }
 
-static sk_status check_out_as_new(sk_task *task, const sk_view *result)
-{
-    const sk_view *out = task->operands[task->inputs];
-    task->result = result->dtype;
-    if (!sk_shape_equal(&out->shape, &result->shape)) {
-        return SK_FAIL(SK_BAD_VALUE, "%s: out has shape %s, but the result has shape %s",
-                       task->name, sk_shape_format(&out->shape).text,
-                       sk_shape_format(&result->shape).text);
-    }
-    return sk_check_out(result->dtype, out, "out");
-}
-
 /* All that comes before anything is allocated or written. */
 static inline sk_status check(sk_request *request)
 {
     sk_task *task = &request->task;
     SK_TRY(request->is_imported ? SK_OK : sk_request_import(request));
-    for (int i = 0; i < task->op->outputs; ++i) {
+    for (int i = 0; i < task->count - task->inputs; ++i) {
         request->layouts[i].shape.ndim = OMITTED;
     }
     SK_TRY((task->op->check ? task->op->check : sk_check_signature)(task, request->layouts));
-    SK_TRY(task->has_out && task->op->takes_out_as_new ? check_out_as_new(task, request->layouts)
-                                                       : SK_OK);
+    task->result = request->layouts->dtype;
+    SK_TRY(task->has_out && task->op->takes_out_as_new
+               ? sk_check_out_as_new(task, task->operands[task->inputs], request->layouts)
+               : SK_OK);
     return sk_call_place(&request->call);
 }
 
@@ -99,7 +91,7 @@ static inline sk_status make_result(sk_request *request, sk_view *layout, sk_vie
 {
     sk_call *call = &request->call;
     const sk_kind kind = kind_of_results(request);
-    return request->task.op->orders_result
+    return request->task.op->orders_result && !sk_tracer()
                ? sk_ordered_result(call, kind, layout, &request->result_axes, view)
                : sk_call_result(call, kind, layout, view);
 }
@@ -108,6 +100,8 @@ static sk_status compute(sk_request *request)
 {
     sk_task *task = &request->task;
     SK_TRY(check(request));
+    request->hides_status = task->fault && !request->wants_status && sk_tracer();
+    request->wants_status |= request->hides_status;
     SK_TRY(add_results(request, make_result));
     if (task->fault && !request->wants_status) {
         SK_TRY(sk_refuse_in_capture("the check for failed matrices", "pass status=True"));
@@ -117,7 +111,7 @@ static sk_status compute(sk_request *request)
     if (request->failures.count == 0) {
         return SK_OK;
     }
-    SK_TRY(sk_task_complain(task) ? SK_BAD_MATRIX : SK_OK);
+    SK_TRY(sk_task_complain(task));
     return PyErr_WarnEx(PyExc_RuntimeWarning, sk_message(), 1) < 0 ? SK_RAISED : SK_OK;
 }
 
@@ -140,21 +134,23 @@ static PyObject *name_items(PyObject *tuple, const sk_request *request)
     return named;
 }
 
-/* The results are the last slots that are written, before that of the status. */
+/* The results are the slots that are written, but for that of the status. */
 static PyObject *deliver_results(const sk_request *request)
 {
-    const sk_slot *last = request->call.output - request->wants_status;
-    const sk_slot *first = last;
-    while (first > request->call.slots && first[-1].writes) {
-        --first;
+    const sk_slot *results[SK_MAX_OPERANDS];
+    int count = 0;
+    for (const sk_slot *slot = request->call.slots;
+         slot <= request->call.output - request->wants_status; ++slot) {
+        results[count] = slot;
+        count += slot->writes;
     }
-    if (first == last) {
-        return deliver(request, first);
+    if (count == 1) {
+        return deliver(request, results[0]);
     }
-    PyObject *tuple = PyTuple_New(last - first + 1);
-    for (const sk_slot *slot = first; tuple && slot <= last; ++slot) {
-        PyObject *item = deliver(request, slot);
-        if (!item || PyTuple_SetItem(tuple, slot - first, item) < 0) {
+    PyObject *tuple = PyTuple_New(count);
+    for (int i = 0; tuple && i < count; ++i) {
+        PyObject *item = deliver(request, results[i]);
+        if (!item || PyTuple_SetItem(tuple, i, item) < 0) {
             Py_CLEAR(tuple);
         }
     }
@@ -167,6 +163,11 @@ PyObject *sk_request_finish(sk_request *request, sk_status status)
     PyObject *result = status == SK_OK ? deliver_results(request) : sk_raise(status);
     if (result && request->wants_status) {
         result = Py_BuildValue("NN", result, deliver(request, request->call.output));
+    }
+    const sk_task *task = &request->task;
+    if (result && request->wants_status && task->fault && sk_tracer()) {
+        result = PyObject_CallMethod(sk_tracer(), "conclude", "Nssii", result, task->name,
+                                     task->fault, request->hides_status, task->op->blame != NULL);
     }
     release(request);
     return result;

@@ -35,13 +35,7 @@ static void report(const sk_task *part, PyArrayObject *statuses, int64_t first)
 {
     const int *status = PyArray_DATA(statuses);
     for (int64_t i = 0, count = PyArray_SIZE(statuses); i < count; ++i) {
-        if (part->status) {
-            ((int *)part->status->address)[first + i] = status[i];
-        }
-        if (part->failures && status[i] != 0) {
-            const sk_failures one = {.count = 1, .lost = status[i] == SK_LOST_MULTIPLIER};
-            sk_failures_add(part->failures, &one, first + i);
-        }
+        sk_task_report(part, first + i, status[i]);
     }
 }
 
@@ -133,6 +127,9 @@ static sk_status run(const sk_task *task, PyObject *options)
 
 sk_status sk_cpu_run(sk_task *task)
 {
+    if (task->op->run_on_host) {
+        return task->op->run_on_host(sk_cpu_run, task);
+    }
     if (task->op->prepare_for_cpu) {
         task->op->prepare_for_cpu(task);
     }

@@ -5,6 +5,7 @@
 #include "ops/array/reduce.h"
 #include "python/call/capture.h"
 #include "python/convert.h"
+#include "python/fuse/trace.h"
 
 enum { AXIS = 1, DDOF = 4, CORRECTION = 6 }; /* places among the parameters */
 
@@ -64,22 +65,29 @@ static sk_status read_sort(sk_request *request, PyObject *const *given)
                : read_one_axis(request, given[AXIS]);
 }
 
-static sk_status read_gather(sk_request *request, PyObject *const *Py_UNUSED(given))
+/* In a formula, a bad index fails its item. */
+static sk_status prepare_check(const sk_request *request, PyObject *const *given,
+                               const char *remedy)
 {
     const sk_indexing *options = request->task.options;
-    return options->mode == SK_RAISE ? sk_refuse_in_capture("the check of indices",
-                                                            "use take, with mode='wrap' or 'clip'")
-                                     : SK_OK;
+    if (options->mode != SK_RAISE) {
+        return SK_OK;
+    }
+    return sk_tracer() ? sk_discard(PyObject_CallMethod(sk_tracer(), "check_indices", "OOi",
+                                                        given[0], given[1], options->axes))
+                       : sk_refuse_in_capture("the check of indices", remedy);
+}
+
+static sk_status read_gather(sk_request *request, PyObject *const *given)
+{
+    return prepare_check(request, given, "use take, with mode='wrap' or 'clip'");
 }
 
 static sk_status read_scatter(sk_request *request, PyObject *const *given)
 {
-    const sk_indexing *options = request->task.options;
     request->objects[2] = given[0]; /* None is no array here */
     request->reads_out = true;
-    return options->mode == SK_RAISE
-               ? sk_refuse_in_capture("the check of indices", "assign outside the block")
-               : SK_OK;
+    return prepare_check(request, given, "assign outside the block");
 }
 
 /* clang-format off */

@@ -17,3 +17,6 @@ PyObject *sk_array_matmul_in_place(PyObject *a, PyObject *b);
  * has them read. */
 void sk_start_ufunc(sk_request *request, sk_ufunc ufunc, sk_dtype dtype, PyObject *stream);
 sk_status sk_read_ufunc_inputs(sk_request *request);
+
+/* One of Python's own numbers, as a kernel takes it for that dtype. */
+sk_status sk_to_scalar(PyObject *number, sk_dtype dtype, sk_scalar *scalar);

@@ -76,7 +76,7 @@ static bool is_integral(sk_dtype dtype)
     return dtype != SK_BOOL && !sk_is_inexact(dtype);
 }
 
-static sk_status to_scalar(PyObject *number, sk_dtype dtype, sk_scalar *scalar)
+sk_status sk_to_scalar(PyObject *number, sk_dtype dtype, sk_scalar *scalar)
 {
     if (dtype == SK_BOOL) {
         scalar->integer = PyObject_IsTrue(number);
@@ -165,7 +165,7 @@ static sk_status read_inputs(sk_request *request, inputs *read)
                    : find_loop(work, read));
     for (int i = 0; i < count; ++i) {
         SK_TRY(read->numbers[i]
-                   ? to_scalar(read->numbers[i], work->loop.inputs[i], &work->numbers[i])
+                   ? sk_to_scalar(read->numbers[i], work->loop.inputs[i], &work->numbers[i])
                    : SK_OK);
     }
     return sk_checks_exponents(task) && task->operands[1]

@@ -3,6 +3,7 @@
 #include "python/backend.h"
 #include "python/call/capture.h"
 #include "python/convert.h"
+#include "python/fuse/trace.h"
 #include "python/interop/sharers.h"
 
 bool sk_is_array_like(PyObject *object)
@@ -150,7 +151,7 @@ static sk_status import_host(sk_operand *operand, PyObject *object)
         array = (PyArrayObject *)operand->owner;
     }
     if (PyArray_ISBYTESWAPPED(array)) {
-        SK_TRY(operand->takes_swapped ? sk_backend(&operand->is_swapped) : SK_OK);
+        SK_TRY(operand->takes_swapped && !sk_tracer() ? sk_backend(&operand->is_swapped) : SK_OK);
         PyArray_Descr *native = PyArray_DescrNewByteorder(PyArray_DESCR(array), NPY_NATIVE);
         operand->owner = !native               ? NULL
                          : operand->is_swapped ? PyArray_View(array, native, &PyArray_Type)

@@ -28,6 +28,11 @@ inline unsigned lanes_that_agree(unsigned value, unsigned bit)
     return value & bit ? votes : ~votes;
 }
 
+inline float rough_rsqrt(float x)
+{
+    return rsqrt(x);
+}
+
 template <int Bytes, bool Scattered = false, bool Ahead = false>
 void copy_async(void *shared, const void *global)
 {

@@ -8,6 +8,7 @@
 #define __device__
 #define __global__
 #define __forceinline__ inline
+#define __noinline__
 // Blocks run one at a time, so one static copy serves them all.
 #define __shared__ static
 // Other threads write through these pointers during a barrier, which the host compiler may deny.

@@ -362,13 +362,13 @@ const sk_op sk_slogdet_op = {
 
 #define LOST_MULTIPLIER "has a multiplier out of the dtype's range, which solve does not need"
 
-static bool excuses_singular(const sk_failures *failures, const char **fault)
+static sk_status blame_multipliers(const sk_failures *failures, const char **fault)
 {
     if (failures->lost > 0) {
         *fault = failures->lost == failures->count ? LOST_MULTIPLIER
                                                    : SK_SINGULAR ", or " LOST_MULTIPLIER;
     }
-    return failures->lost == 0;
+    return failures->lost == 0 ? SK_OK : SK_BAD_MATRIX;
 }
 
 static const sk_linalg_routine lu_factor_routine = {.variant = SK_LU_FACTOR,
@@ -387,7 +387,7 @@ const sk_op sk_lu_factor_op = {
     .parameters = "a, overwrite_a?, check_finite?, *, " SK_KEYWORDS,
     .signature = "(m,n)->(m,n),(p)i",
     .fault = SK_SINGULAR,
-    .excuses = excuses_singular,
+    .blame = blame_multipliers,
 };
 
 static const sk_linalg_routine lu_solve_routine = {.variant = SK_LU_SOLVE,

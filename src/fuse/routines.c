@@ -1,0 +1,167 @@
+#include "fuse/routines.h"
+
+#include "kernels/fuse/fused.h"
+#include "kernels/team/padding.h"
+#include "ops/linalg/routine.h"
+
+/* In bytes of a lane's registers. */
+enum { LONE_BYTES = 400, TEAM_BYTES = 256, MOST_BYTES = 512, LANE_ROWS = 8, LARGEST_ORDER = 1024 };
+
+sk_matrices sk_matrices_of(const sk_task *task)
+{
+    const sk_linalg_options *options = task->options;
+    const sk_view *a = task->operands[SK_A];
+    return (sk_matrices){(int)sk_rows(a),
+                         (int)sk_columns(a),
+                         task->inputs > 1 ? (int)sk_columns(task->operands[SK_B]) : 0,
+                         sk_dtypes[options->dtype].size,
+                         sk_is_complex(options->dtype),
+                         options};
+}
+
+static int longer(const sk_matrices *s)
+{
+    return (int)sk_max(s->m, s->n);
+}
+
+static int shorter(const sk_matrices *s)
+{
+    return (int)sk_min(s->m, s->n);
+}
+
+/* The fewest lanes, from `least` on, that hold a matrix in their registers. 0 if a warp cannot. */
+static int lanes_for(const sk_matrices *s, int least)
+{
+    const int64_t bytes = (int64_t)s->m * s->n * s->size;
+    int lanes = 1;
+    while (lanes < least ||
+           (lanes < SK_WARP && bytes > (lanes == 1 ? LONE_BYTES : lanes * TEAM_BYTES))) {
+        lanes *= 2;
+    }
+    return lanes <= SK_WARP && bytes <= (int64_t)SK_WARP * MOST_BYTES ? lanes : 0;
+}
+
+static int room(const sk_matrices *s, int rows, int columns, int lanes)
+{
+    return rows * SK_SMALL_PITCH(columns, lanes) * s->size;
+}
+
+static int no_scratch(const sk_matrices *s, int lanes)
+{
+    (void)s, (void)lanes;
+    return 0;
+}
+
+/* ---- Triangles and elimination ---- */
+
+static bool triangle_fits_lane(const sk_matrices *s)
+{
+    return s->n <= LANE_ROWS && s->n * s->n * s->size <= LONE_BYTES &&
+           s->n * s->k * s->size <= TEAM_BYTES;
+}
+
+static int elimination_lanes(const sk_matrices *s)
+{
+    return s->n <= SK_WARP ? lanes_for(s, (int)sk_ceil_div(s->n, LANE_ROWS)) : 0;
+}
+
+static int triangle_lanes(const sk_matrices *s)
+{
+    return s->n <= SK_WARP ? elimination_lanes(s) : SK_WARP;
+}
+
+static int elimination_scratch(const sk_matrices *s, int lanes)
+{
+    return 2 * room(s, s->n, s->n, lanes) +
+           (int)sk_round_up(3LL * s->n * (int)sizeof(short), s->size);
+}
+
+/* ---- QR, eigenvalues and singular values ---- */
+
+static int q_columns(const sk_matrices *s)
+{
+    return (int)sk_max(s->n, s->options->full ? s->m : 0);
+}
+
+static bool qr_fits_lane(const sk_matrices *s)
+{
+    return s->m * q_columns(s) * s->size <= TEAM_BYTES;
+}
+
+static int qr_lanes(const sk_matrices *s)
+{
+    return lanes_for(s, (int)sk_max(sk_min(s->n / 2, SK_WARP), 2));
+}
+
+static int qr_scratch(const sk_matrices *s, int lanes)
+{
+    return room(s, s->m, q_columns(s), lanes) + room(s, shorter(s), 1, lanes);
+}
+
+/* The vectors take as many registers again, and a sweep's code grows as the cube of the order. */
+static bool jacobi_fits_lane(const sk_matrices *s)
+{
+    const int columns = s->options->full ? longer(s) : shorter(s);
+    return shorter(s) <= (s->is_complex ? 4 : 6) &&
+           longer(s) * columns * s->size <= (s->size == 4 ? 144 : 200);
+}
+
+static int jacobi_lanes(const sk_matrices *s)
+{
+    return shorter(s) <= SK_WARP ? lanes_for(s, (int)sk_max(sk_ceil_div(shorter(s), 2), 2)) : 0;
+}
+
+static int jacobi_scratch(const sk_matrices *s, int lanes)
+{
+    const bool has_copy = !s->options->vectors;
+    return (1 + has_copy) * room(s, longer(s), shorter(s), lanes) +
+           room(s, 2 * shorter(s) + 1, 1, lanes);
+}
+
+int sk_careful_bytes(const sk_matrices *s, int lanes)
+{
+    const int u_columns = s->options->full ? longer(s) : shorter(s);
+    return SK_CAREFUL_ITEM_BYTES(longer(s), shorter(s), u_columns, (int)sk_min(lanes, SK_WARP),
+                                 s->is_complex ? 16 : 8);
+}
+
+/* clang-format off */
+#define TRIANGLE(name, flags, outputs, reading)                                                    \
+    {name, name, "linalg", flags, NULL, outputs, reading, triangle_fits_lane, triangle_lanes, no_scratch, true}
+#define ELIMINATION(name, outputs)                                                                 \
+    {name, name, "linalg", "", NULL, outputs, SK_READ_ONCE, NULL, elimination_lanes, elimination_scratch, false}
+#define JACOBI(name, function, flags, careful, outputs)                                            \
+    {name, function, "spectra", flags, careful, outputs, SK_READ_AGAIN, jacobi_fits_lane, jacobi_lanes, jacobi_scratch, false}
+
+static const sk_fused_routine routines[] = {
+    TRIANGLE("cholesky", "u", "m", SK_READ_ONCE),
+    TRIANGLE("solve_triangular", "udt", "x", SK_READ_FREELY),
+    TRIANGLE("cho_solve", "u", "x", SK_READ_FREELY),
+    ELIMINATION("solve", "x"),
+    ELIMINATION("inv", "m"),
+    ELIMINATION("det", "s"),
+    ELIMINATION("slogdet", "ss"),
+    {"qr", "qr", "linalg", "", NULL, "mm", SK_READ_ONCE, qr_fits_lane, qr_lanes, qr_scratch, false},
+    JACOBI("eigh", "eigh", "u", "SK_EIGH", "vm"),
+    JACOBI("eigvalsh", "eigh", "u", "SK_EIGH", "vm"),
+    JACOBI("svd", "svd", "", "SK_SVD", "mvm"),
+    JACOBI("svdvals", "svd", "", "SK_SVD", "mvm"),
+};
+/* clang-format on */
+
+const sk_fused_routine *sk_fused_routine_of(const sk_task *task)
+{
+    for (const sk_fused_routine *routine = routines; routine < routines + SK_COUNT(routines);
+         ++routine) {
+        if (task->op->run == sk_linalg_run && strcmp(routine->name, task->op->name) == 0) {
+            const sk_matrices s = sk_matrices_of(task);
+            const bool is_small = sk_max(sk_rows(task->operands[SK_A]),
+                                         sk_columns(task->operands[SK_A])) <= LARGEST_ORDER &&
+                                  s.k <= LARGEST_ORDER;
+            return is_small && !s.options->raw && !s.options->hermitian && routine->lanes(&s)
+                       ? routine
+                       : NULL;
+        }
+    }
+    return NULL;
+}

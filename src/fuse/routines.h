@@ -1,0 +1,47 @@
+/* The factorizations and solvers that kernels/fuse/ has, and what each needs. */
+#pragma once
+
+#include "ops/linalg/problem.h"
+#include "ops/op.h"
+
+/* How a routine reads an input. */
+typedef enum {
+    SK_READ_ONCE,  /* it is copied, so each element may be computed as it is asked for */
+    SK_READ_AGAIN, /* but for the same elements, in the same way */
+    SK_READ_FREELY
+} sk_input_use;
+
+/* a is m x n, and b has k columns. */
+typedef struct {
+    int m, n, k;
+    int size; /* of an element */
+    bool is_complex;
+    const sk_linalg_options *options;
+} sk_matrices;
+
+typedef struct {
+    const char *name; /* of the operation */
+    const char *function, *header;
+    const char
+        *flags; /* its template arguments: a letter for each of upper, unit and transposition */
+    const char *careful; /* the sk_routine of careful.cu, or NULL */
+    const char
+        *outputs; /* for each, m if it is a matrix, v for a vector, s for a number; x is like b */
+    sk_input_use reading; /* of a */
+
+    /* Whether each lane can do it for itself, in its registers. NULL if it never can. */
+    bool (*fits_lane)(const sk_matrices *);
+
+    /* Otherwise: the fewest lanes, or 0 if no team will do; and the scratch memory for a team. */
+    int (*lanes)(const sk_matrices *);
+    int (*scratch_bytes)(const sk_matrices *, int lanes);
+    bool takes_block;
+} sk_fused_routine;
+
+/* NULL if there is none for a task of linalg with those options. */
+const sk_fused_routine *sk_fused_routine_of(const sk_task *task);
+
+sk_matrices sk_matrices_of(const sk_task *task);
+
+/* For careful_item.cuh. */
+int sk_careful_bytes(const sk_matrices *matrices, int lanes);

@@ -1,0 +1,276 @@
+// The factorizations and solvers of a formula. Each takes who does the work, its inputs as any
+// matrices, and its outputs as Matrix. It returns LAPACK's info. An absent output has no columns.
+#pragma once
+#include "kernels/fuse/item.cuh"
+#include "kernels/team/cholesky.cuh"
+#include "kernels/team/eigh.cuh"
+#include "kernels/team/inverse.cuh"
+#include "kernels/team/lone_jacobi.cuh"
+#include "kernels/team/long_triangles.cuh"
+#include "kernels/team/lu.cuh"
+#include "kernels/team/screening.cuh"
+#include "kernels/team/svd.cuh"
+
+// The item's team, with so many bytes of its slab to work in.
+template <int Bytes>
+struct Together {
+    using Team = ::Team;
+    static constexpr bool is_alone = false;
+    const Item &item;
+    int offset;
+
+    template <class Memory>
+    SK_INLINE Memory &borrow() const
+    {
+        static_assert(sizeof(Memory) <= Bytes, "too little scratch memory");
+        return *item.in_slab<Memory>(offset);
+    }
+};
+
+// Each lane for itself, in its registers.
+struct Alone {
+    using Team = Lanes<1>;
+    static constexpr bool is_alone = true;
+    const Item &item;
+
+    template <class Memory>
+    SK_INLINE Memory borrow() const
+    {
+        return {};
+    }
+};
+
+// Room for a matrix, whose rows lie on different banks.
+template <class T, int Rows, int Columns = 1, int Lanes = team_lanes>
+struct Room {
+    T values[Rows * SK_SMALL_PITCH(Columns, Lanes)];
+
+    SK_INLINE Matrix<T, Rows, Columns, SK_SMALL_PITCH(Columns, Lanes)> operator*()
+    {
+        return {values};
+    }
+};
+
+template <class A>
+SK_INLINE auto transposed(A a)
+{
+    return matrix_of<A::columns, A::rows>([=](int i, int j) { return a(j, i); });
+}
+
+template <int Transposition, class A>
+SK_INLINE auto transformed(A a)
+{
+    if constexpr (Transposition == 0) {
+        return a;
+    } else if constexpr (Transposition == 1) {
+        return transposed(a);
+    } else {
+        return adjoint(a);
+    }
+}
+
+// Reads only the lower triangle, and clears the rest. Its rows are paired, a long one with a short
+// one, so that no lane is idle while another evaluates an element.
+template <class Team, class To, class From>
+SK_INLINE void assign_lower(Team team, To to, From from)
+{
+    constexpr int n = To::rows, width = n | 1;
+    share_out<n *(n + 1) / 2>(team, 0, [&](int index) {
+        const int row = index / width + n / 2, column = index % width;
+        const int i = column <= row ? row : width - 2 - row,
+                  j = column <= row ? column : column - row - 1;
+        to(j, i) = ElementOf<To>{};
+        to(i, j) = from(i, j);
+    });
+    team.sync();
+}
+
+// ---- Triangles ----
+
+template <int N>
+constexpr bool is_long = N > SK_WARP || is_block;
+
+template <bool Upper, class Who, class A, class Out>
+SK_INLINE int fused_cholesky(Who, A a, Out out)
+{
+    const typename Who::Team team;
+    const auto lower = [&] {
+        if constexpr (Upper) {
+            return out.transposed();
+        } else {
+            return out;
+        }
+    }();
+    assign_lower(team, lower, transformed<Upper>(a));
+    if constexpr (!Who::is_alone && is_long<A::rows>) {
+        return cholesky_by_columns(team, lower);
+    } else {
+        return cholesky(team, lower);
+    }
+}
+
+template <Triangle Part, Diagonal Kind, class Who, class A, class X>
+SK_INLINE int substitute(Who, A a, X x)
+{
+    if constexpr (!Who::is_alone && is_long<A::rows>) {
+        return substitute_by_columns<Part, Kind>(typename Who::Team{}, a, x);
+    } else {
+        return solve_triangular<Part, Kind>(typename Who::Team{}, a, x);
+    }
+}
+
+template <bool Upper, bool Unit, int Transposition, class Who, class A, class B, class X>
+SK_INLINE int fused_solve_triangular(Who who, A a, B b, X x)
+{
+    assign(typename Who::Team{}, x, b);
+    constexpr auto part = Upper == (Transposition == 0) ? Triangle::upper : Triangle::lower;
+    return substitute<part, (Unit ? Diagonal::unit : Diagonal::stored)>(
+        who, transformed<Transposition>(a), x);
+}
+
+template <bool Upper, class Who, class A, class B, class X>
+SK_INLINE int fused_cho_solve(Who who, A a, B b, X x)
+{
+    assign(typename Who::Team{}, x, b);
+    substitute<Triangle::lower, Diagonal::stored>(who, transformed<(Upper ? 2 : 0)>(a), x);
+    substitute<Triangle::upper, Diagonal::stored>(who, transformed<(Upper ? 0 : 2)>(a), x);
+    return 0;
+}
+
+// ---- Elimination ----
+
+// The same matrix in the slab of each team, as a PivotGuard takes its TeamMatrices.
+template <class T, int Rows, int Columns = 1>
+struct InEachSlab {
+    using Team = ::Team;
+    using Element = T;
+    static constexpr int rows = Rows, columns = Columns, spacing = Rows * Columns;
+    Room<T, Rows, Columns> &own;
+    const Item &item;
+
+    SK_INLINE auto operator[](int team) const
+    {
+        char *room = reinterpret_cast<char *>(&own) + (team - Team::index()) * slab_bytes;
+        return **reinterpret_cast<Room<T, Rows, Columns> *>(room);
+    }
+    SK_INLINE auto operator[](Team) const { return *own; }
+    SK_INLINE T original(int team, int i, int j) const { return (*this)[team](i, j); }
+    SK_INLINE bool has_matrix() const { return item.exists(); }
+};
+
+// Calls eliminate(matrix, guard, pivots), with a copy of a.
+template <class Who, class A, class Eliminate>
+SK_INLINE int guarded(Who who, A a, Eliminate eliminate)
+{
+    using T = ElementOf<A>;
+    constexpr int n = A::rows;
+    struct Memory {
+        Room<T, n, n> original, copy;
+        Room<short, n> shifts, order, pivots;
+    } &memory = who.template borrow<Memory>();
+    assign(Team{}, *memory.original,
+           matrix_of<n, n>([&](int i, int j) { return (*memory.copy)(i, j) = a(i, j); }));
+    const InEachSlab<T, n, n> originals = {memory.original, who.item};
+    InEachSlab<T, n, n> residues = {memory.copy, who.item};
+    InEachSlab<short, n> shifts = {memory.shifts, who.item}, orders = {memory.order, who.item};
+    PivotGuard guard(originals, shifts, orders, residues);
+    const int info = eliminate(*memory.copy, guard, *memory.pivots);
+    sync_movers();
+    return info;
+}
+
+template <class B, class X>
+struct Solving {
+    B b;
+    X x;
+
+    template <class A, class Guard, class Pivots>
+    SK_INLINE int operator()(A a, Guard &guard, Pivots) const
+    {
+        assign(Team{}, x, b);
+        return solve(Team{}, a, x, guard);
+    }
+};
+
+template <class X>
+struct Inverting {
+    X x;
+
+    template <class A, class Guard, class Pivots>
+    SK_INLINE int operator()(A a, Guard &guard, Pivots pivots) const
+    {
+        const int info = invert(Team{}, a, guard, pivots);
+        assign(Team{}, x, a);
+        sync_movers();
+        return settle_inverse(guard, info, pivots);
+    }
+};
+
+template <class T>
+struct Multiplying {
+    LongProduct<T> &product;
+
+    template <class A, class Guard, class Pivots>
+    SK_INLINE int operator()(A a, Guard &guard, Pivots) const
+    {
+        product = determinant(Team{}, a, guard);
+        return 0;
+    }
+};
+
+template <class Who, class A, class B, class X>
+SK_INLINE int fused_solve(Who who, A a, B b, X x)
+{
+    return guarded(who, a, Solving<B, X>{b, x});
+}
+
+template <class Who, class A, class X>
+SK_INLINE int fused_inv(Who who, A a, X x)
+{
+    return guarded(who, a, Inverting<X>{x});
+}
+
+// An output of one element is each lane's own.
+template <class Who, class A, class Out>
+SK_INLINE int fused_det(Who who, A a, Out out)
+{
+    LongProduct<ElementOf<A>> product;
+    guarded(who, a, Multiplying<ElementOf<A>>{product});
+    out(0) = product.value();
+    return 0;
+}
+
+template <class Who, class A, class Sign, class Logarithm>
+SK_INLINE int fused_slogdet(Who who, A a, Sign sign, Logarithm logarithm)
+{
+    LongProduct<ElementOf<A>> product;
+    guarded(who, a, Multiplying<ElementOf<A>>{product});
+    sign(0) = product.sign();
+    logarithm(0) = product.logarithm();
+    return 0;
+}
+
+// ---- QR ----
+
+template <class Who, class A, class Q, class R>
+SK_INLINE int fused_qr(Who who, A a, Q q, R r)
+{
+    using T = ElementOf<A>;
+    using Team = typename Who::Team;
+    constexpr int m = A::rows, n = A::columns;
+    struct Memory {
+        Room<T, m, most(n, Q::columns), Team::lanes> work;
+        Room<T, least(m, n)> taus;
+    };
+    auto &&memory = who.template borrow<Memory>();
+    const auto work = *memory.work;
+    assign(Team{}, corner<m, n>(work), a);
+    householder_qr(Team{}, corner<m, n>(work), *memory.taus);
+    assign(Team{}, r,
+           matrix_of<R::rows, n>([&](int i, int j) { return i <= j ? work(i, j) : T{}; }));
+    if constexpr (Q::columns > 0) {
+        form_q(Team{}, corner<m, Q::columns>(work), *memory.taus);
+        assign(Team{}, q, corner<m, Q::columns>(work));
+    }
+    return 0;
+}

@@ -1,0 +1,223 @@
+// Eigenvalues and singular values in a formula, as linalg.cuh has the others. A matrix that the
+// plain call would leave to careful.cu is done again by the same code, which `Careful` holds.
+#pragma once
+#include "kernels/careful/careful_threads.cuh"
+#include "kernels/fuse/linalg.cuh"
+
+// For careful_item.cuh.
+template <class T, int Routine>
+struct CarefulOptions {
+    using a_type = T;
+    using b_type = T;
+    using out_type = T;
+    using result_type = T;
+    static constexpr int a_alignment = sizeof(T), b_alignment = sizeof(T),
+                         out_alignment = sizeof(T), routine = Routine;
+};
+
+// As sk_screening_for finds it.
+template <class Real, int N>
+constexpr double least_ratio = 1.0 / (sizeof(Real) == 4 ? SK_SINGLE_ROUNDINGS
+                                                        : most(SK_DOUBLE_ROUNDINGS, N *N));
+
+template <class Team, class To, class From>
+SK_INLINE void assign_if_present(Team team, To to, From from)
+{
+    if constexpr (To::columns > 0) {
+        assign(team, to, from);
+    }
+}
+
+// A warp waits for a workspace that no other has. Those that hold one are running, so it gets it.
+class Workspace
+{
+    int *lock;
+
+public:
+    char *own; // the part for the caller's team
+
+    SK_INLINE explicit Workspace(const sk_fused_params &p)
+    {
+        constexpr int lanes = least(team_lanes, SK_WARP);
+        const unsigned slot =
+            (blockIdx.x * (block_threads / SK_WARP) + threadIdx.x / SK_WARP) % p.workspaces;
+        lock = p.locks + slot;
+        own = p.workspace +
+              (1ULL * slot * (SK_WARP / lanes) + threadIdx.x % SK_WARP / lanes) * careful_bytes;
+        while (threadIdx.x % SK_WARP == 0 && atomicCAS(lock, 0, 1) != 0) {
+            let_other_blocks_run();
+        }
+        __syncwarp();
+    }
+
+    SK_INLINE void release() const
+    {
+        __threadfence();
+        __syncwarp();
+        if (threadIdx.x % SK_WARP == 0) {
+            atomicCAS(lock, 1, 0);
+        }
+    }
+};
+
+// A is U S V^H, where it is not wide. For eigh, v gets the vectors. Returns the new info.
+template <class Careful, class Who, class A, class U, class Values, class V>
+SK_INLINE int redo_carefully(Who who, bool is_due, int info, A a, U u, Values values, V v)
+{
+    using T = ElementOf<A>;
+    using Team = typename Who::Team;
+    using Warp = Lanes<least(team_lanes, SK_WARP)>;
+    constexpr int m = A::rows, n = A::columns, u_columns = most(U::columns, n);
+    static_assert(SK_CAREFUL_ITEM_BYTES(m, n, u_columns, Warp::lanes, is_complex<T> ? 16 : 8) <=
+                  careful_bytes);
+    is_due = is_due && info == 0 && who.item.exists();
+    if (!__any_sync(whole_warp, is_due)) {
+        return info;
+    }
+    const Workspace workspace(who.item.params());
+    const Matrix<T, m, n> given = {reinterpret_cast<T *>(workspace.own)};
+    const Matrix<T, m, u_columns> new_u = {given.first + m * n};
+    const Matrix<T, n, n> new_v = {new_u.first + m * u_columns};
+    const Matrix<RealOf<T>, n, 1> new_values = {reinterpret_cast<RealOf<T> *>(new_v.first + n * n)};
+    if (!Who::is_alone || Warp::rank() == 0) {
+        assign(Team{}, given,
+               matrix_of<m, n>([&](int i, int j) { return pick(is_due, a(i, j), T{}); }));
+    }
+    __syncwarp();
+    const bool has_failed = Careful::redo_item(workspace.own, m, n, u_columns, Warp::lanes);
+    __syncwarp();
+    if (is_due) {
+        share_out<n>(Team{}, 0, [&](int i) { values(i) = new_values(i); });
+        share_out<m * U::columns>(Team{}, 0, [&](int i) {
+            u(i / u_columns, i % u_columns) = new_u(i / u_columns, i % u_columns);
+        });
+        share_out<n * V::columns>(Team{}, 0, [&](int i) { v(i / n, i % n) = new_v(i / n, i % n); });
+    }
+    workspace.release();
+    return is_due && has_failed ? 1 : info;
+}
+
+// Nearly every matrix passes the first test. The others are copied, to be read in a loop.
+template <bool Hermitian, class A, class Real, int N>
+SK_INLINE bool is_badly_scaled_alone(A a, const Real (&values)[N])
+{
+    using T = ElementOf<A>;
+    Real smallest = infinity<Real>(), largest = 0;
+    unrolled<N>([&](int i) {
+        smallest = fmin(smallest, fabs(values[i]));
+        largest = fmax(largest, fabs(values[i]));
+    });
+    if (!(smallest < static_cast<Real>(least_ratio<Real, N>) * largest) && !isinf(largest)) {
+        return false;
+    }
+    Room<T, A::rows, N, 1> copy;
+    const Real extremes[] = {smallest, largest};
+    assign(
+        Lanes<1>{}, *copy, matrix_of<A::rows, N>([&](int i, int j) {
+            return !Hermitian || j < i ? a(i, j) : j > i ? a(j, i) : convert<T>(real_part(a(i, i)));
+        }));
+    return is_badly_scaled<Lanes<1>>(
+        {least_ratio<Real, N>}, N, [&](int i) { return extremes[i > 0]; }, sizes_of(*copy));
+}
+
+template <class Careful, bool Upper, class Who, class A, class Values, class Vectors>
+SK_INLINE int fused_eigh(Who who, A given, Values values, Vectors vectors)
+{
+    using T = ElementOf<A>;
+    using Real = RealOf<T>;
+    constexpr int n = A::rows;
+    const typename Who::Team team;
+    const auto a = transformed<(Upper ? 2 : 0)>(given);
+    bool has_failed = false, is_due = false;
+    if constexpr (Who::is_alone) {
+        Real found[n];
+        T columns[n][n];
+        has_failed = !eigh_alone(a, found, columns);
+        is_due = is_badly_scaled_alone<true>(a, found);
+        assign(team, values, Matrix<Real, n, 1>{found});
+        assign_if_present(team, vectors, Matrix<T, n, n>{columns[0]});
+    } else {
+        struct Memory {
+            Room<T, n, n> unsorted;
+            Room<T, (Vectors::columns > 0 ? 1 : n), (Vectors::columns > 0 ? 1 : n)> copy;
+            Room<Real, n> values;
+        } &memory = who.template borrow<Memory>();
+        const auto work = [&] { // the vectors take the place of the copy, once that has served
+            if constexpr (Vectors::columns > 0) {
+                return vectors;
+            } else {
+                return *memory.copy;
+            }
+        }();
+        assign_lower(team, work, a);
+        const auto pairs = find_eigenpairs(team, work, *memory.values, *memory.unsorted);
+        has_failed = pairs.has_failed;
+        is_due = is_badly_scaled<Team>({least_ratio<Real, n>}, n, pairs.values, sizes_of(work));
+        team.sync();
+        pairs.sort(team, values, vectors);
+    }
+    return redo_carefully<Careful>(who, is_due, has_failed, a, Matrix<T, n, 0>{}, values, vectors);
+}
+
+template <class Careful, class Who, class A, class U, class Values, class V>
+SK_INLINE int tall_svd(Who who, A a, U u, Values values, V v)
+{
+    using T = ElementOf<A>;
+    using Real = RealOf<T>;
+    constexpr int m = A::rows, n = A::columns, u_columns = most(U::columns, n);
+    const typename Who::Team team;
+    bool has_failed = false, is_due = false;
+    if constexpr (Who::is_alone) {
+        Real found[n];
+        T left[m][u_columns] = {}, right[n][n];
+        has_failed = !svd_alone(a, left, found, right);
+        is_due = is_badly_scaled_alone<false>(a, found);
+        assign(team, values, Matrix<Real, n, 1>{found});
+        assign_if_present(team, u, Matrix<T, m, u_columns>{left[0]});
+        assign_if_present(team, v, Matrix<T, n, n>{right[0]});
+    } else {
+        struct Memory {
+            Room<T, m, n> copy;
+            Room<T, n> taus;
+            Room<Real, n> unsorted;
+        } &memory = who.template borrow<Memory>();
+        const auto work = *memory.copy;
+        const Matrix<Real, n, 1> sorted = {values.first};
+        assign(team, work, a);
+        has_failed = !find_singular_values(team, work, sorted, u, *memory.unsorted);
+        is_due = is_badly_scaled<Team>({least_ratio<Real, n>}, n, sorted, sizes_of(work));
+        team.sync();
+        if constexpr (U::columns > 0) {
+            find_singular_vectors(team, work, sorted, u, *memory.taus);
+            assign(team, v, corner<n, n>(work).transposed());
+        }
+    }
+    return redo_carefully<Careful>(who, is_due, has_failed, a, u, values, v);
+}
+
+// The transpose of U S V^H is conj(V) S U^T, so a wide matrix's factors only change places.
+template <class Careful, class Who, class A, class U, class Values, class Vh>
+SK_INLINE int fused_svd(Who who, A a, U u, Values values, Vh vh)
+{
+    using T = ElementOf<A>;
+    const typename Who::Team team;
+    constexpr bool has_vectors = U::columns > 0;
+    constexpr int longer = most(A::rows, A::columns), p = Values::rows;
+    const auto finish = [&](int info) {
+        team.sync();
+        if constexpr (has_vectors && is_complex<T> && A::rows >= A::columns) {
+            assign(team, vh, matrix_of<p, p>([&](int i, int j) { return conjugate(vh(i, j)); }));
+        } else if constexpr (has_vectors && is_complex<T>) {
+            assign(team, u, matrix_of<p, p>([&](int i, int j) { return conjugate(u(i, j)); }));
+        }
+        return info;
+    };
+    if constexpr (!has_vectors) {
+        return tall_svd<Careful>(who, transformed<(A::rows < A::columns)>(a),
+                                 Matrix<T, longer, 0>{}, values, Matrix<T, p, 0>{});
+    } else if constexpr (A::rows >= A::columns) {
+        return finish(tall_svd<Careful>(who, a, u, values, vh.transposed()));
+    } else {
+        return finish(tall_svd<Careful>(who, transposed(a), vh.transposed(), values, u));
+    }
+}
