@@ -27,8 +27,9 @@ typedef struct {
     int reads;            /* operands that name it */
     int reader, read_as;  /* the last such step, and operand */
     bool is_only_indexed; /* all its uses are gathers and scatters */
-    bool is_dynamic;      /* some index is not a constant */
-    int shuffled;         /* the last step that reads an element other than the one it writes */
+    int sink;        /* the one map in whose expression all its uses can end, element on element */
+    bool is_dynamic; /* some index is not a constant */
+    int shuffled;    /* the last step that reads an element other than the one it writes */
 } sk_place;
 
 typedef struct {

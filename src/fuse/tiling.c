@@ -74,7 +74,30 @@ static bool is_steady(const sk_schedule *s, const sk_nest *nest, int from, int t
     return true;
 }
 
-/* How many elements its only reader asks for. */
+/* From the last step back. A value that such an expression has twice is still computed once. */
+static void find_sinks(sk_schedule *s)
+{
+    enum { UNREAD = -2 };
+    for (int i = 0; i < s->formula->variable_count; ++i) {
+        s->places[i].sink = s->places[i].operand == SK_NONE ? UNREAD : SK_NONE;
+    }
+    for (int step = s->end - 1; step >= s->first; --step) {
+        const sk_nest *nest = &sk_work_at(s, step)->nest;
+        const int next =
+            nest->kind == SK_MAP ? s->places[sk_variable_of(&nest->out)].sink : SK_NONE;
+        for (const sk_view *view = nest->views; view < nest->views + nest->inputs; ++view) {
+            int *sink = view->address ? &s->places[sk_variable_of(view)].sink : NULL;
+            const int own = sink && nest->kind == SK_MAP && sk_is_whole(s->formula, view)
+                                ? next >= 0 ? next : step
+                                : SK_NONE;
+            if (sink) {
+                *sink = *sink == UNREAD || *sink == own ? own : SK_NONE;
+            }
+        }
+    }
+}
+
+/* How many elements its last reader asks for. */
 static int64_t count_evaluations(const sk_schedule *s, const sk_place *place)
 {
     const sk_nest *reader = &sk_work_at(s, place->reader)->nest;
@@ -108,8 +131,9 @@ static bool is_worth_inlining(const sk_schedule *s, int step, int64_t cost)
     if (!nest->terms && cost <= (size > FEW_ELEMENTS ? CHEAP_COST : 0)) {
         return true;
     }
-    const int64_t evaluations =
-        place->reads == 1 && loop == SK_NONE ? count_evaluations(s, place) : INT64_MAX;
+    const int64_t evaluations = (place->reads == 1 || place->sink >= 0) && loop == SK_NONE
+                                    ? count_evaluations(s, place)
+                                    : INT64_MAX;
     const int64_t terms = sk_nest_count(nest, nest->terms);
     return evaluations <= size && (terms <= (s->lanes == 1 ? LONE_TERMS : TEAM_TERMS) ||
                                    evaluations <= size / 2 + size / 8);
@@ -230,6 +254,7 @@ static int64_t tile_nest(const sk_schedule *s, sk_work *work, int budget)
 int64_t sk_choose_tiles(sk_schedule *s, int budget)
 {
     int64_t total = 0;
+    find_sinks(s);
     for (int step = s->first; step < s->end; ++step) {
         sk_work *work = sk_work_at(s, step);
         const sk_nest *nest = &work->nest;
