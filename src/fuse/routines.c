@@ -60,6 +60,12 @@ static bool triangle_fits_lane(const sk_matrices *s)
            s->n * s->k * s->size <= TEAM_BYTES;
 }
 
+/* The matrix as it was given stays too, for the test of a doubtful pivot. */
+static bool elimination_fits_lane(const sk_matrices *s)
+{
+    return s->n * s->n * s->size <= LONE_BYTES / 2 && s->n * s->k * s->size <= MOST_BYTES;
+}
+
 static int elimination_lanes(const sk_matrices *s)
 {
     return s->n <= SK_WARP ? lanes_for(s, (int)sk_ceil_div(s->n, LANE_ROWS)) : 0;
@@ -129,7 +135,7 @@ int sk_careful_bytes(const sk_matrices *s, int lanes)
 #define TRIANGLE(name, flags, outputs, reading)                                                    \
     {name, name, "linalg", flags, NULL, outputs, reading, triangle_fits_lane, triangle_lanes, no_scratch, true}
 #define ELIMINATION(name, outputs)                                                                 \
-    {name, name, "linalg", "", NULL, outputs, SK_READ_ONCE, NULL, elimination_lanes, elimination_scratch, false}
+    {name, name, "linalg", "", NULL, outputs, SK_READ_ONCE, elimination_fits_lane, elimination_lanes, elimination_scratch, false}
 #define JACOBI(name, function, flags, careful, outputs)                                            \
     {name, function, "spectra", flags, careful, outputs, SK_READ_AGAIN, jacobi_fits_lane, jacobi_lanes, jacobi_scratch, false}
 

@@ -6,7 +6,9 @@
 
 /* Measured on an H200, whose multiprocessors have 228 KiB of shared memory. */
 enum {
-    LONE_WARP_BYTES = 44 << 10, /* lone lanes exchange nothing, so few warps suffice */
+    LONE_WARP_BYTES = 44 << 10,   /* lone lanes exchange nothing, so few warps suffice */
+    NARROW_WARP_BYTES = 12 << 10, /* up to NARROW_TEAM, where more lanes cost little */
+    NARROW_TEAM = 4,
     TEAM_WARP_BYTES = 20 << 10,
     WHOLE_WARP_BYTES = 32 << 10,
     LONE_COMMON_BYTES = 48 << 10,
@@ -20,7 +22,7 @@ enum {
     KERNEL_COST = 12000,  /* more would be slow to compile */
 
     REGISTERS = 65536,
-    SPARE_WORDS = 48,
+    SPARE_WORDS = 32,
     RESIDENT_BLOCKS = 16,
     RESIDENT_THREADS = 1024,
     LARGEST_ITEM = 1 << 30 /* elements, which 32-bit indices count */
@@ -152,10 +154,10 @@ static int prepare_factorizations(sk_schedule *s)
                                 (s->lanes == SK_BLOCK_TEAM && !routine->takes_block))) {
             return SK_NONE;
         }
-        const int held = work->is_alone ? bytes * (routine->careful ? 3 : 1)
+        const int held = work->is_alone ? bytes * (routine->careful ? 3 : 2)
                                         : bytes / (int)sk_min(s->lanes, sk_max(m.n, 1));
         words = (int)sk_max(words,
-                            sk_min(held, 512) / 4 + (m.size > 4 ? SPARE_WORDS : SPARE_WORDS / 2));
+                            sk_min(held, 512) / 4 + (m.size > 4 ? SPARE_WORDS : SPARE_WORDS / 4));
         s->careful_bytes = routine->careful
                                ? (int)sk_max(s->careful_bytes, sk_careful_bytes(&m, s->lanes))
                                : s->careful_bytes;
@@ -216,9 +218,10 @@ static bool try_team(sk_schedule *s, int lanes, int shared_bytes, int64_t staged
     }
     const int words = sk_assign_storage(s);
     const int64_t warp_bytes = (int64_t)s->slab_bytes * sk_max(SK_WARP / lanes, 1);
-    const int limit = lanes == 1        ? LONE_WARP_BYTES
-                      : lanes < SK_WARP ? TEAM_WARP_BYTES
-                                        : WHOLE_WARP_BYTES;
+    const int limit = lanes == 1             ? LONE_WARP_BYTES
+                      : lanes <= NARROW_TEAM ? NARROW_WARP_BYTES
+                      : lanes < SK_WARP      ? TEAM_WARP_BYTES
+                                             : WHOLE_WARP_BYTES;
     if (warp_bytes > (is_last_resort ? shared_bytes : sk_min(limit, shared_bytes / 2))) {
         return false;
     }

@@ -7,6 +7,8 @@
 
 #include <inttypes.h>
 
+enum { REREAD_ELEMENTS = 64 };
+
 /* ---- Maps, gathers and scatters ---- */
 
 /* Defines the indices along the indexed axes, which follow the nest's own. */
@@ -126,7 +128,11 @@ static void put_totals(sk_writer *w, const sk_work *work, uint32_t outputs)
                sk_reduction_names[nest->reduction], type, tile_size(work, outputs));
     }
     const int64_t body = tile_size(work, UINT32_MAX);
-    sk_open_tiles(w, work, nest->terms, work->splits_terms, body <= 8 ? 4 : body <= 24 ? 2 : 1);
+    sk_open_tiles(w, work, nest->terms, work->splits_terms,
+                  body <= 16 && w->schedule->lanes == 1   ? 8
+                  : body <= 8                             ? 4
+                  : body <= 24 || w->schedule->lanes == 1 ? 2
+                                                          : 1);
     const int blocks = sk_open_elements(w, work, nest->terms) + sk_open_elements(w, work, outputs);
     sk_put(w, "totals.of[");
     put_rank(w, work, outputs, true);
@@ -347,6 +353,11 @@ void sk_put_step(sk_writer *w, int step)
     } else {
         put_map(w, work);
     }
-    /* The next step may read what this one wrote, or take the place of what it read. */
-    sk_put(w, "%s", w->schedule->lanes > 1 && !w->schedule->is_spread ? "Team::sync();\n" : "");
+    /* The next step may read what this one wrote, or take the place of what it read. A lone lane
+     * has no such need, but would keep all that it has read in its registers. */
+    const bool is_large =
+        nest->kind == SK_FACTORIZATION || sk_shape_size(&nest->shape) >= REREAD_ELEMENTS;
+    sk_put(w, "%s",
+           (w->schedule->lanes > 1 || is_large) && !w->schedule->is_spread ? "sync_movers();\n"
+                                                                           : "");
 }

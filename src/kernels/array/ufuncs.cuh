@@ -1,6 +1,7 @@
 // A functor for each row of ufuncs.h, with NumPy's values. Each takes the Plain forms of its loop's
 // types. Integers wrap around, and give 0 when divided by 0.
 #pragma once
+#include "kernels/array/exponential.cuh"
 #include "kernels/array/integrals.cuh"
 #include "kernels/array/order.cuh"
 #include "kernels/array/ufuncs.h"
@@ -238,6 +239,16 @@ SK_ELEMENTARY(tanh)
 SK_ELEMENTARY(asinh)
 SK_ELEMENTARY(acosh)
 SK_ELEMENTARY(atanh)
+SK_INLINE double exp(double x)
+{
+    return exponential(x);
+}
+
+SK_INLINE double log(double x)
+{
+    return logarithm(x);
+}
+
 SK_BINARY(atan2, ::atan2(x, y))
 SK_BINARY(hypot, hypotenuse(x, y))
 SK_BINARY(logaddexp, x == y ? x + T(log_of_two) : maximum(x, y) + log1p(exp(-abs(x - y))))

@@ -6,6 +6,7 @@
 #include "kernels/team/eigh.cuh"
 #include "kernels/team/inverse.cuh"
 #include "kernels/team/lone_jacobi.cuh"
+#include "kernels/team/lone_lu.cuh"
 #include "kernels/team/long_triangles.cuh"
 #include "kernels/team/lu.cuh"
 #include "kernels/team/screening.cuh"
@@ -218,33 +219,57 @@ struct Multiplying {
     }
 };
 
+template <class A>
+using LoneLuOf = LoneLu<ElementOf<A>, A::rows>;
+
 template <class Who, class A, class B, class X>
 SK_INLINE int fused_solve(Who who, A a, B b, X x)
 {
-    return guarded(who, a, Solving<B, X>{b, x});
+    if constexpr (Who::is_alone) {
+        const LoneLuOf<A> lu(a);
+        lu.solve(b, x);
+        return lu.info;
+    } else {
+        return guarded(who, a, Solving<B, X>{b, x});
+    }
 }
 
 template <class Who, class A, class X>
 SK_INLINE int fused_inv(Who who, A a, X x)
 {
-    return guarded(who, a, Inverting<X>{x});
+    if constexpr (Who::is_alone) {
+        const LoneLuOf<A> lu(a);
+        lu.invert(x);
+        return lu.info;
+    } else {
+        return guarded(who, a, Inverting<X>{x});
+    }
+}
+
+template <class Who, class A>
+SK_INLINE LongProduct<ElementOf<A>> multiply_pivots(Who who, A a)
+{
+    if constexpr (Who::is_alone) {
+        return LoneLuOf<A>(a).determinant();
+    } else {
+        LongProduct<ElementOf<A>> product;
+        guarded(who, a, Multiplying<ElementOf<A>>{product});
+        return product;
+    }
 }
 
 // An output of one element is each lane's own.
 template <class Who, class A, class Out>
 SK_INLINE int fused_det(Who who, A a, Out out)
 {
-    LongProduct<ElementOf<A>> product;
-    guarded(who, a, Multiplying<ElementOf<A>>{product});
-    out(0) = product.value();
+    out(0) = multiply_pivots(who, a).value();
     return 0;
 }
 
 template <class Who, class A, class Sign, class Logarithm>
 SK_INLINE int fused_slogdet(Who who, A a, Sign sign, Logarithm logarithm)
 {
-    LongProduct<ElementOf<A>> product;
-    guarded(who, a, Multiplying<ElementOf<A>>{product});
+    const auto product = multiply_pivots(who, a);
     sign(0) = product.sign();
     logarithm(0) = product.logarithm();
     return 0;

@@ -97,28 +97,68 @@ SK_INLINE int redo_carefully(Who who, bool is_due, int info, A a, U u, Values va
     return is_due && has_failed ? 1 : info;
 }
 
-// Nearly every matrix passes the first test. The others are copied, to be read in a loop.
-template <bool Hermitian, class A, class Real, int N>
-SK_INLINE bool is_badly_scaled_alone(A a, const Real (&values)[N])
-{
-    using T = ElementOf<A>;
-    Real smallest = infinity<Real>(), largest = 0;
-    unrolled<N>([&](int i) {
-        smallest = fmin(smallest, fabs(values[i]));
-        largest = fmax(largest, fabs(values[i]));
-    });
-    if (!(smallest < static_cast<Real>(least_ratio<Real, N>) * largest) && !isinf(largest)) {
-        return false;
+// A lone lane's eigenpairs, which are its values and v, or else its SVD.
+template <bool Hermitian, class T, int M, int N, int Columns>
+struct LoneSpectrum {
+    using Real = RealOf<T>;
+    using Wide = Either<is_complex<T>, Complex<double>, double>;
+    T given[M * N], u[M][Columns], v[N][N];
+    Real values[N];
+    bool has_failed, is_due; // for the careful method
+
+    template <class A>
+    SK_INLINE void find(A a, double ratio)
+    {
+        unrolled<M * N>([&](int i) { given[i] = convert<T>(a(i / N, i % N)); });
+        if constexpr (Hermitian) {
+            mirror(Lanes<1>{}, Matrix<T, N, N>{given});
+            has_failed = !eigh_alone(Matrix<T, N, N>{given}, values, v);
+        } else {
+            has_failed = !svd_alone(Matrix<T, M, N>{given}, u, values, v);
+        }
+        Real smallest = infinity<Real>(), largest = 0;
+        unrolled<N>([&](int i) {
+            smallest = fmin(smallest, fabs(values[i]));
+            largest = fmax(largest, fabs(values[i]));
+        });
+        is_due = !has_failed && (smallest < static_cast<Real>(ratio) * largest || isinf(largest));
+        if (is_due) { // so the rest of the test is rare, and reads a copy in a loop
+            LoneSpectrum copy = *this;
+            look_again(copy, ratio);
+            *this = copy;
+        }
     }
-    Room<T, A::rows, N, 1> copy;
-    const Real extremes[] = {smallest, largest};
-    assign(
-        Lanes<1>{}, *copy, matrix_of<A::rows, N>([&](int i, int j) {
-            return !Hermitian || j < i ? a(i, j) : j > i ? a(j, i) : convert<T>(real_part(a(i, i)));
-        }));
-    return is_badly_scaled<Lanes<1>>(
-        {least_ratio<Real, N>}, N, [&](int i) { return extremes[i > 0]; }, sizes_of(*copy));
-}
+
+    template <class U, class Values, class V>
+    SK_INLINE void give(U to_u, Values to_values, V to_v)
+    {
+        assign_if_present(Lanes<1>{}, to_u, Matrix<T, M, Columns>{u[0]});
+        assign(Lanes<1>{}, to_values, Matrix<Real, N, 1>{values});
+        assign_if_present(Lanes<1>{}, to_v, Matrix<T, N, N>{v[0]});
+    }
+
+private:
+    // The same method in double precision settles most matrices of single precision, and is many
+    // times quicker than the careful one.
+    static __device__ __noinline__ void look_again(LoneSpectrum &s, double ratio)
+    {
+        const Matrix<T, M, N> a = {s.given};
+        s.is_due = is_badly_scaled<Lanes<1>>({ratio}, N, Matrix<Real, N, 1>{s.values}, sizes_of(a));
+        if constexpr (sizeof(Real) == 4) {
+            if (s.is_due) {
+                LoneSpectrum<Hermitian, Wide, M, N, Columns> wide = {};
+                wide.find(a, 0x1p-26);
+                unrolled<M * Columns>([&](int i) {
+                    s.u[i / Columns][i % Columns] = convert<T>(wide.u[i / Columns][i % Columns]);
+                });
+                unrolled<N * N>(
+                    [&](int i) { s.v[i / N][i % N] = convert<T>(wide.v[i / N][i % N]); });
+                unrolled<N>([&](int i) { s.values[i] = static_cast<Real>(wide.values[i]); });
+                s.is_due = wide.is_due || wide.has_failed;
+            }
+        }
+    }
+};
 
 template <class Careful, bool Upper, class Who, class A, class Values, class Vectors>
 SK_INLINE int fused_eigh(Who who, A given, Values values, Vectors vectors)
@@ -130,12 +170,11 @@ SK_INLINE int fused_eigh(Who who, A given, Values values, Vectors vectors)
     const auto a = transformed<(Upper ? 2 : 0)>(given);
     bool has_failed = false, is_due = false;
     if constexpr (Who::is_alone) {
-        Real found[n];
-        T columns[n][n];
-        has_failed = !eigh_alone(a, found, columns);
-        is_due = is_badly_scaled_alone<true>(a, found);
-        assign(team, values, Matrix<Real, n, 1>{found});
-        assign_if_present(team, vectors, Matrix<T, n, n>{columns[0]});
+        LoneSpectrum<true, T, n, n, 1> spectrum = {};
+        spectrum.find(a, least_ratio<Real, n>);
+        spectrum.give(Matrix<T, n, 0>{}, values, vectors);
+        has_failed = spectrum.has_failed;
+        is_due = spectrum.is_due;
     } else {
         struct Memory {
             Room<T, n, n> unsorted;
@@ -168,13 +207,11 @@ SK_INLINE int tall_svd(Who who, A a, U u, Values values, V v)
     const typename Who::Team team;
     bool has_failed = false, is_due = false;
     if constexpr (Who::is_alone) {
-        Real found[n];
-        T left[m][u_columns] = {}, right[n][n];
-        has_failed = !svd_alone(a, left, found, right);
-        is_due = is_badly_scaled_alone<false>(a, found);
-        assign(team, values, Matrix<Real, n, 1>{found});
-        assign_if_present(team, u, Matrix<T, m, u_columns>{left[0]});
-        assign_if_present(team, v, Matrix<T, n, n>{right[0]});
+        LoneSpectrum<false, T, m, n, u_columns> spectrum = {};
+        spectrum.find(a, least_ratio<Real, n>);
+        spectrum.give(u, values, v);
+        has_failed = spectrum.has_failed;
+        is_due = spectrum.is_due;
     } else {
         struct Memory {
             Room<T, m, n> copy;

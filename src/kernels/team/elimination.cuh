@@ -78,6 +78,18 @@ struct ExchangedRows : DealtRows<Lanes<1>, T, Height, Width> {
         return chosen;
     }
 
+    // Of LU, whose multipliers take the place of what they clear. Returns as choose_pivot does.
+    SK_INLINE int take_step(int k)
+    {
+        const int chosen = choose_pivot(k);
+        const Divisor<T> divisor = pivot_divisor(values[k][k]);
+        for_each<Height>(Team{}, k + 1, [&](int i) {
+            values[i][k] = divisor.ratio(values[i][k]);
+            eliminate(i, k, values[i][k], k + 1);
+        });
+        return chosen;
+    }
+
     // Takes `factor` times row k from row i, in the columns from `first` on.
     SK_INLINE void eliminate(int i, int k, T factor, int first)
     {

@@ -47,16 +47,6 @@ private:
     static SK_INLINE double quick_rsqrt(double x) { return rsqrt(x); }
 };
 
-template <int N, class Visit>
-SK_INLINE void for_each_pair(Visit visit)
-{
-    unrolled<N * N>([&](int i) {
-        if (i / N < i % N) {
-            visit(i / N, i % N);
-        }
-    });
-}
-
 // Sorts the values, and calls exchange(is_due, i, i + 1) for whatever goes with them.
 template <bool Descending, class Real, int N, class Exchange>
 SK_INLINE void sort_alone(Real (&values)[N], Exchange exchange)

@@ -1,46 +1,67 @@
 // Cholesky's factor and triangular systems of any order, in shared memory, for a team or a block.
 #pragma once
+#include "kernels/team/cholesky.cuh"
 #include "kernels/team/substitution.cuh"
 
-// Overwrites the lower triangle with L, a column at a time. Returns LAPACK's info. Each lane finds
-// the pivot for itself, from the row that it reads anyway.
+// Overwrites the lower triangle with L, a few columns at a time. Returns LAPACK's info. Each lane
+// has some rows, and factorizes the block on the diagonal for itself.
 template <class Team, class A>
 SK_INLINE int cholesky_by_columns(Team team, A a)
 {
     using T = ElementOf<A>;
-    using Real = RealOf<T>;
-    constexpr int n = A::rows, slots = ceil_div(n, Team::lanes);
+    constexpr int n = A::rows, slots = ceil_div(n, Team::lanes), width = 4;
     int info = 0;
 #pragma unroll 1
-    for (int k = 0; k < n; ++k) {
-        const int first = k + team.rank();
-        Real square = real_part(a(k, k));
-        T sums[slots] = {};
-        // Whole warps with no row left still need the pivot, for their info.
+    for (int k = 0; k < n; k += width) {
+        const auto line = [&](int c) { return n % width == 0 ? k + c : least(k + c, n - 1); };
+        T rows[slots][width] = {};
+        unrolled<slots>([&](int slot) {
+            const int i = k + team.rank() + slot * Team::lanes;
+            if (i >= n) {
+                return;
+            }
+            unrolled<width>([&](int c) { rows[slot][c] = a(i, line(c)); });
 #pragma unroll 4
-        for (int j = 0; j < k; ++j) {
-            const T above = conjugate(a(k, j));
-            square -= squared(above);
-            unrolled<slots>([&](int slot) {
-                if (first + slot * Team::lanes < n) {
-                    sums[slot] = multiply_add(a(first + slot * Team::lanes, j), above, sums[slot]);
+            for (int j = 0; j < k; ++j) {
+                const T left = negate(a(i, j));
+                unrolled<width>([&](int c) {
+                    rows[slot][c] = multiply_add(left, conjugate(a(line(c), j)), rows[slot][c]);
+                });
+            }
+            unrolled<width>([&](int c) {
+                if (i < k + width && k + c <= i) {
+                    a(i, k + c) = rows[slot][c];
                 }
             });
-        }
-        info = info == 0 && !(square > 0) ? k + 1 : info;
-        const Real root = sqrt(square), inverse = 1 / root;
-        unrolled<slots>([&](int slot) {
-            const int i = first + slot * Team::lanes;
-            if (i > k && i < n) {
-                a(i, k) = scaled(subtract(a(i, k), sums[slot]), inverse);
-            }
         });
         team.sync();
-        if (team.rank() == 0) {
-            a(k, k) = convert<T>(root);
-        }
+
+        T own[width * width];
+        const Matrix<T, width, width> block = {own};
+        assign(Lanes<1>{}, block, matrix_of<width, width>([&](int r, int c) {
+                   return k + r < n && c <= r ? a(k + r, k + c) : convert<T>(r == c);
+               }));
+        team.sync();
+        const int failed = cholesky(Lanes<1>{}, block);
+        info = info == 0 && failed != 0 ? k + failed : info;
+        unrolled<slots>([&](int slot) {
+            const int i = k + team.rank() + slot * Team::lanes;
+            if (i >= n) {
+                return;
+            }
+            unrolled<width>([&](int c) {
+                T &x = rows[slot][c];
+                unrolled<width>([&](int j) {
+                    x = j < c ? multiply_add(negate(rows[slot][j]), conjugate(block(c, j)), x) : x;
+                });
+                x = pick(i == k + c, block(c, c), scaled(x, reciprocal(real_part(block(c, c)))));
+                if (k + c <= i) {
+                    a(i, k + c) = x;
+                }
+            });
+        });
+        team.sync();
     }
-    team.sync();
     return info;
 }
 

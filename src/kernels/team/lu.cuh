@@ -35,13 +35,8 @@ struct Lu {
         ExchangedRows<T, m, width> rows([&](int i, int j) { return element(i, j); });
         auto &values = rows.values;
         unrolled<p>([&](int k) {
-            const int chosen = rows.choose_pivot(k);
+            const int chosen = rows.take_step(k);
             note_pivot(k, chosen, values[k][k]);
-            const Divisor<T> divisor = pivot_divisor(values[k][k]);
-            for_each<m>(team, k + 1, [&](int i) {
-                values[i][k] = divisor.ratio(values[i][k]);
-                rows.eliminate(i, k, values[i][k], k + 1);
-            });
         });
         const auto upper = matrix_of<p, p>([&](int i, int j) { return values[i][j]; });
         if constexpr (carries) {

@@ -100,3 +100,14 @@ SK_INLINE void share_out(Team team, int begin, Visit visit)
 {
     for_each<End, Team::lanes>(team, begin + team.rank(), visit);
 }
+
+// Visits each (p, q) with p < q < N, unrolled, in the order of the rows.
+template <int N, class Visit>
+SK_INLINE void for_each_pair(Visit visit)
+{
+    unrolled<N * N>([&](int i) {
+        if (i / N < i % N) {
+            visit(i / N, i % N);
+        }
+    });
+}
