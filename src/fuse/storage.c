@@ -131,7 +131,7 @@ static void find_lives(sk_schedule *s)
         const bool is_last = place->stores || (s->finishes && i == formula->status);
         place->first = place->loads ? s->first - 1 : place->first;
         place->last = is_last ? s->end : (int)sk_max(place->last, place->first);
-        if (place->first != SK_NONE) {
+        if (place->last != SK_NONE) { /* what is loaded before step 0 has a first of -1 */
             extend_over_loops(s, &formula->variables[i], place);
         }
     }
