@@ -23,7 +23,8 @@ OPTIONS = {"csr_array": ":inherited-members:", "Kernel": ":special-members: __ca
 # The headings of the top module's functions, in order, each with the names of some functions, or of
 # the modules that define them. The extension's own are told apart in `topic`.
 TOPICS = {
-    "Products": "matmul matmul_chain tensordot vecdot",
+    "Fused formulas": "fuse scan while_loop",
+    "Products": "einsum matmul matmul_chain tensordot vecdot",
     "Making arrays": "creation asarray asnumpy empty empty_pinned eye from_dlpack full ones zeros",
     "Elementwise functions": "rounding imag real",
     "Reductions, running sums and sorts": "diff trace",

@@ -20,7 +20,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=f"%(prog)s {sk.__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser(
-        "demo", help="multiply a large stack, check it against NumPy and print the speed"
+        "demo", help="time a product and a fused formula, and check them against NumPy"
     ).set_defaults(run=lambda _: _demo.run())
     doctor = commands.add_parser("doctor", help="say which CUDA is used, and what is wrong with it")
     doctor.add_argument("--json", action="store_true", help="print the report as JSON")

@@ -137,7 +137,7 @@ def test_a_docstring_has_parameters_results_and_an_example(name):
     found = sections(value)
     # A class that is only ever returned has attributes in place of parameters.
     described = entries(found.get("Parameters") or found.get("Attributes", ""))
-    assert described == parameters(value) or (described and value is sk.jit.Code)
+    assert described == parameters(value) or (described and value in (sk.jit.Code, sk.Explanation))
     assert ("Returns" in found) == has_result(value)
     assert ">>> " in found.get("Examples", "")
     assert "+SKIP" not in value.__doc__

@@ -43,7 +43,7 @@ def test_the_tour_runs_and_goes_on_after_a_failed_call(tour, tmp_path, monkeypat
     assert "status: [0 2 0]" in outputs[outputs.index(failure) + 1].text
 
     shown = [each.data for each in outputs if "data" in each]
-    assert sum("image/png" in each for each in shown) == 4
+    assert sum("image/png" in each for each in shown) == 5
     doctor, array, explanation, sparse = (
         each["text/html"] for each in shown if "text/html" in each
     )

@@ -3,6 +3,7 @@
 import doctest
 import runpy
 
+import numpy as np
 import pytest
 from support import devices
 from support.toolkit import ROOT
@@ -32,8 +33,10 @@ def expected_route():
 def test_demo(capsys):
     assert _cli.main(["demo"]) == 0
     report = capsys.readouterr().out
-    for text in (sk.Device().name, expected_route(), "GB/s", "agrees with NumPy"):
+    for text in (sk.Device().name, expected_route(), "GB/s", "ms fused"):
         assert text in report
+    assert report.count("agrees with NumPy") == 2
+    assert ("each item is done in one pass" in report) == (devices.kind() != "cpu")
 
 
 @pytest.mark.usefixtures("small_demo")
@@ -42,6 +45,14 @@ def test_demo_notices_a_wrong_result(monkeypatch, capsys):
     monkeypatch.setattr(sk, "matmul", lambda a, b, out: out.__setitem__((5, 0, 0), 0))
     assert _cli.main(["demo"]) == 1
     assert "DIFFERS" in capsys.readouterr().out
+
+
+@pytest.mark.usefixtures("small_demo")
+def test_demo_notices_a_wrong_formula(monkeypatch, capsys):
+    fuse = sk.fuse
+    monkeypatch.setattr(sk, "fuse", lambda text: lambda _: fuse(text)(lambda a, b, _: a @ b))
+    assert _cli.main(["demo"]) == 1
+    assert capsys.readouterr().out.count("DIFFERS") == 1
 
 
 def test_errors_reach_the_terminal_without_a_traceback():
@@ -72,6 +83,39 @@ def test_kalman_example(capsys):
     sensed, filtered = example["main"](filters=20, steps=30)
     assert filtered < 0.7 * sensed
     assert "20 filters" in capsys.readouterr().out
+
+
+def load_example(name, package):
+    pytest.importorskip("matplotlib")
+    pytest.importorskip(package)
+    return runpy.run_path(ROOT / f"docs/examples/{name}.py")
+
+
+def test_tensor_fit_example_agrees_with_dipy(tmp_path):
+    anisotropy, directions, dipys = load_example("tensor_fit", "dipy")["main"](tmp_path / "a.png")
+    np.testing.assert_allclose(anisotropy, dipys.fa, rtol=0, atol=1e-6)
+    np.testing.assert_allclose(abs((directions * dipys.evecs[..., 0]).sum(axis=-1)), 1, atol=1e-6)
+    assert (tmp_path / "a.png").exists()
+
+
+def test_tracks_example_beats_straight_lines(tmp_path, capsys):
+    load_example("tracks", "dipy")["main"](tmp_path / "a.png")
+    assert "mean error 0.27 mm, and 0.48 mm with straight lines" in capsys.readouterr().out
+    assert (tmp_path / "a.png").exists()
+
+
+def test_newton_example_agrees_with_scikit_learn(tmp_path, capsys):
+    example = load_example("newton", "sklearn")
+    from sklearn.linear_model import LogisticRegression
+
+    pairs, weights = example["main"](tmp_path / "a.png")
+    features, labels, _ = example["load"]()
+    model = LogisticRegression(C=1e20, solver="newton-cholesky", tol=1e-12)
+    for pair, ours in zip(pairs[::10], weights[::10], strict=True):
+        model.fit(features[pair].T, labels)
+        np.testing.assert_allclose(ours, [*model.coef_[0], *model.intercept_], atol=1e-6)
+    assert "from 4 to 10 steps" in capsys.readouterr().out
+    assert (tmp_path / "a.png").exists()
 
 
 def test_scipy_and_scikit_learn_example():
