@@ -216,7 +216,7 @@ class _Key:
                 basic.append(item)
                 made += spare if item is Ellipsis else not isinstance(item, int)
             named += spare if item is Ellipsis else _width(item)
-        self.view = x[tuple(basic)]
+        self.view = x[(*basic,) if any(each is ... for each in basic) else (*basic, ...)]
         for pick in self.picks:
             if pick.is_mask and pick.array.shape != self._extents(pick):
                 raise IndexError(
@@ -238,7 +238,8 @@ class _Key:
         array = pick.array
         if isinstance(array, DeviceArray):
             return flatnonzero(array) if pick.is_mask else array
-        self._check_range(pick)
+        if _core._tracer():
+            self._check_range(pick)
         places = np.flatnonzero(array) if pick.is_mask else array
         return beside(self.view, places[()])
 
@@ -304,7 +305,7 @@ def add_at(x: DeviceArray, given: Any, value: Any) -> None:
     is_weak = type(value) is int and x.dtype.kind in "iu"
     key, values = _Key(x, given), beside(x, value, x.dtype if is_weak else None)
     if not key.picks:
-        key.view += values
+        _core.add(key.view, values, key.view)
         return
     with key.naming_bad_index():
         _core._scatter(*key.operands(), values, *key.options, True)

@@ -107,8 +107,9 @@ def _key(x: Array, indices: Array, axes: int, axis: int, mode: str) -> tuple[Arr
     wide = indices.astype(f"{indices.dtype.kind}8")
     extent = wide.dtype.type(size)
     flat = np.clip(wide, 0, extent - wide.dtype.type(1)) if mode == "clip" else wide % extent
-    places = np.unravel_index(flat.astype(np.intp), x.shape[:axes] or 1)
-    return *places, *np.indices(x.shape[axes:], sparse=True)
+    # NumPy 2.4 unravels a large array wrongly if its last axis has one entry.
+    places = np.unravel_index(flat.astype(np.intp).ravel(), x.shape[:axes] or 1)
+    return *(each.reshape(flat.shape) for each in places), *np.indices(x.shape[axes:], sparse=True)
 
 
 def gather(x: Array, indices: Array, out: Array, axes: int, axis: int, mode: str, **_: Any) -> None:

@@ -109,7 +109,7 @@ def _record_loop(
         if can_fail:
             status[...] = tracer.status
         if active is not None:
-            active &= is_due & (status == 0) if can_fail else is_due
+            _core.logical_and(active, is_due & (status == 0) if can_fail else is_due, active)
     finally:
         _core._end_loop(wider is not None and all(map(operator.is_, leaves(wider), leaves(state))))
 

@@ -69,6 +69,9 @@ sk_status sk_index(sk_view *view, PyObject *key);
 
 /* ---- views.c ---- */
 
+/* The view for a key that is not advanced. */
+PyObject *sk_array_slice(PyObject *self, PyObject *key);
+
 PyObject *sk_array_subscript(PyObject *self, PyObject *key);
 PyObject *sk_array_get_T(PyObject *self, void *closure);
 PyObject *sk_array_get_mT(PyObject *self, void *closure);

@@ -67,7 +67,7 @@ int sk_array_assign(PyObject *self, PyObject *key, PyObject *value)
                    ? 0
                    : -1;
     }
-    PyObject *target = sk_array_subscript(self, key);
+    PyObject *target = sk_array_slice(self, key);
     return SK_CONSUME(target, sk_array_store(target, value)) == SK_OK ? 0 : -1;
 }
 

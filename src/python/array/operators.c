@@ -2,6 +2,7 @@
 #include "python/array/operators.h"
 
 #include "python/functions/functions.h"
+#include "python/fuse/trace.h"
 #include "python/streaming/batched.h"
 
 /* `b` and `out` may be NULL. */
@@ -27,7 +28,7 @@ static PyObject *apply_binary(sk_ufunc ufunc, PyObject *a, PyObject *b, const ch
 /* As in NumPy, the other operand gets no turn: Python would bind the name to its result. */
 static PyObject *apply_in_place(sk_ufunc ufunc, PyObject *a, PyObject *b)
 {
-    return sk_is_array_like(b) ? apply(ufunc, a, b, a) : sk_decline();
+    return sk_is_array_like(b) ? apply(ufunc, a, b, sk_is_traced_scalar(a) ? NULL : a) : sk_decline();
 }
 
 #define DEFINE_BINARY(slot, ufunc, method)                                                         \

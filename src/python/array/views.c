@@ -1,10 +1,17 @@
 #include "python/array/array.h"
 
 #include "python/convert.h"
+#include "python/fuse/trace.h"
 
 static PyObject *view_or_raise(sk_status status, PyObject *array, const sk_view *view)
 {
     return status == SK_OK ? sk_array_view(array, view) : sk_raise(status);
+}
+
+PyObject *sk_array_slice(PyObject *self, PyObject *key)
+{
+    sk_view view = *sk_view_of(self);
+    return view_or_raise(sk_index(&view, key), self, &view);
 }
 
 PyObject *sk_array_subscript(PyObject *self, PyObject *key)
@@ -12,8 +19,11 @@ PyObject *sk_array_subscript(PyObject *self, PyObject *key)
     if (sk_is_advanced_index(key)) {
         return sk_call_python("skcuda_c._array.indexing", "select", "(OO)", self, key);
     }
-    sk_view view = *sk_view_of(self);
-    return view_or_raise(sk_index(&view, key), self, &view);
+    PyObject *part = sk_array_slice(self, key);
+    const bool is_element =
+        part && sk_is_traced_scalar(part) && key != Py_Ellipsis &&
+        !(PyTuple_Check(key) && PyTuple_Size(key) > sk_view_of(self)->shape.ndim);
+    return is_element ? SK_DERIVE(part, sk_array_copy(part, NULL)) : part;
 }
 
 PyObject *sk_array_get_T(PyObject *self, void *Py_UNUSED(closure))
