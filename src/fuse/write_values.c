@@ -61,7 +61,7 @@ static void put_storage(sk_writer *w, int variable)
                place->operand);
     } else if (place->home == SK_IN_GLOBAL) {
         sk_put(w, "auto *const p%d = item.in_global<%s%s>(%d, %d);\n", variable,
-               place->stores ? "" : "const ", type, place->operand, v->is_shared);
+               place->stores || !v->is_fixed ? "" : "const ", type, place->operand, v->is_shared);
     } else if (place->home != SK_IN_SOURCE) {
         sk_put(w, "auto *const p%d = item.in_%s<%s>(%d);\n", variable,
                place->home == SK_IN_SLAB ? "slab" : "common", type, place->offset);
