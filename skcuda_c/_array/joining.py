@@ -177,6 +177,8 @@ def repeat(x: Array, repeats: Any, /, axis: int | None = None) -> Array:
     axis = axis_of(0 if axis is None else axis, x.ndim)
     before, length, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
     if not isinstance(repeats, int | np.integer):
+        if _core._tracer() and not isinstance(repeats, _core.DeviceArray):  # the shape is static
+            return take(x, np.arange(length).repeat(repeats), axis, mode="clip")
         repeats = beside(x, repeats)
         if repeats.size and repeats.dtype.kind not in "biu":
             raise TypeError(f"repeats must be integers, not {repeats.dtype}")

@@ -20,3 +20,20 @@ def matmul_chain(operands: Sequence[Any], *, add: Any = None, out: Any = None, *
     else:
         product = functools.reduce(_core.matmul, operands)
     return _core.positive(product, out) if add is None else _core.add(product, add, out)
+
+
+def _searchsorted(x1: Any, x2: Any, side: str) -> Any:
+    """By halving. NaN comes last."""
+    if x1.ndim != 1 or side not in ("left", "right"):
+        raise ValueError("searchsorted needs a vector, and the side 'left' or 'right'")
+
+    def precedes(a: Any, b: Any) -> Any:
+        return (a < b) | ((a == a) & (b != b))
+
+    count = _core.zeros(x2.shape, np.int64)
+    for bit in reversed(range(len(x1).bit_length())):
+        last = count + (2**bit - 1)
+        value = _core._gather(x1, last, 1, 0, "clip")
+        is_before = precedes(value, x2) if side == "left" else ~precedes(x2, value)
+        count = _core.where(is_before & (last < len(x1)), last + 1, count)
+    return count

@@ -38,7 +38,7 @@ def _results(answer: Any) -> list[Any]:
     results = list(answer) if isinstance(answer, tuple) else [answer]
     if not results or any(x is None or isinstance(x, dict | tuple | str) for x in results):
         raise TypeError(f"a formula must return an array or a tuple of arrays, not {answer!r}")
-    return [_core.asarray(x) for x in results]
+    return [copy(x) for x in results]
 
 
 class Fused(_core._Fused):

@@ -1,5 +1,7 @@
 #include "python/convert.h"
 
+#include "python/fuse/trace.h"
+
 static const int numpy_types[SK_DTYPE_COUNT] = {
     [SK_BOOL] = NPY_BOOL,           [SK_INT8] = NPY_INT8,
     [SK_UINT8] = NPY_UINT8,         [SK_INT16] = NPY_INT16,
@@ -62,7 +64,8 @@ sk_status sk_to_address(PyObject *object, const char *name, uintptr_t *address)
 
 sk_status sk_to_integers(PyObject *object, const char *name, sk_shape *values)
 {
-    if (!PySequence_Check(object) || PyArray_IsZeroDim(object)) {
+    if (!PySequence_Check(object) || PyArray_IsZeroDim(object) ||
+        (sk_is_array(object) && sk_is_traced_scalar(object))) {
         values->ndim = 1;
         return sk_to_integer(object, name, &values->extents[0]);
     }

@@ -6,6 +6,7 @@ import traceback
 
 import numpy as np
 import pytest
+from support import devices
 from support.fusing import assert_close
 
 import skcuda_c as sk
@@ -47,6 +48,7 @@ REFUSED = {
     "shapes": (lambda x: x + x[:2], ValueError, r"\(3,\).*\(2,\)"),
     "index": (lambda x: x[3], IndexError, "index 3"),
     "indices": (lambda x: x[[0, 3]], IndexError, "index 3"),
+    "exponents": (lambda x: 2 ** x.argmax(), TypeError, "make them unsigned"),
     "alpha": (lambda x: sk.matmul(x, x, alpha=2), TypeError, r"with \* and \+"),
     "sparse": (lambda x: sk.sparse.csr_array(np.eye(3)) @ x, TypeError, "formula"),
     "outer array": (changes_what_came_before_the_loop, ValueError, "part of the state"),
@@ -137,7 +139,6 @@ USES = {
     "value": lambda x: sk.zeros(3).__setitem__(..., x),
     "bool": lambda x: bool(x[0]),
     "dlpack": lambda x: x.__dlpack__(),
-    "pointer": lambda x: x.ptr,
     "pickle": lambda x: x.__reduce_ex__(5),
     "argument": lambda x: sk.fuse("(n)")(lambda y: y + 1)(x),
     "another formula": lambda x: sk.fuse("(n)")(lambda y: y + x)(X),
@@ -154,19 +155,28 @@ def test_a_value_that_has_escaped_is_refused(use):
 
 def test_a_value_has_no_memory_to_lend_but_can_be_printed():
     def formula(x):
-        for use in (lambda: x.ptr, x.__dlpack__, lambda: np.from_dlpack(x)):
+        for use in (x.__dlpack__, lambda: np.from_dlpack(x)):
             with pytest.raises(TypeError, match="formula"):
                 use()
         with pytest.raises((TypeError, AttributeError)):
             x.__cuda_array_interface__  # noqa: B018
         kept.append(x)
-        assert re.search(r"\(3,\).*float64", repr(x))
+        assert "float64 (3,)" in repr(x)
         assert str(x)
         return x
 
     kept = []
     sk.explain(sk.fuse("(n)")(formula), X)
     assert "float64" in repr(kept[0])
+
+
+@pytest.mark.gpu
+def test_a_value_cannot_reach_a_binding():
+    def formula(x):
+        sk.cudadrv.cuMemsetD8Async(x, 0, x.nbytes, 0)
+
+    with devices.primary_context(), pytest.raises(TypeError, match="part of a formula"):
+        sk.fuse("(n)")(formula)(X)
 
 
 def test_a_long_unrolled_loop_is_refused_quickly():
@@ -182,10 +192,10 @@ def test_a_long_unrolled_loop_is_refused_quickly():
 
 
 def test_too_many_operands():
-    with pytest.raises(ValueError, match="at most 30 arguments and results"):
-        sk.fuse("(n)")(lambda x: (x,) * 30)(X)
-    with pytest.raises(ValueError, match="at most 30 arguments and results"):
-        sk.fuse(",".join(["()"] * 30))(max)
+    with pytest.raises(ValueError, match="at most 32 arguments and results"):
+        sk.fuse("(n)")(lambda x: (x,) * 32)(X)
+    with pytest.raises(ValueError, match="at most 32 arguments and results"):
+        sk.fuse(",".join(["()"] * 32))(max)
 
 
 def test_an_index_out_of_range_fails_its_item():

@@ -114,7 +114,9 @@ def test_ratios_on_every_kind_of_matrix(rng, group, dtype, shape):
 )
 def test_stacks_within_an_item(rng, group, dtype, shape):
     calls = draw_group(rng, group, dtype, shape, 30)
-    function, args, part = fuse_calls([x.map(lambda a: a.reshape(5, 2, 3, *a.shape[1:])) for x in calls])
+    function, args, part = fuse_calls(
+        [x.map(lambda a: a.reshape(5, 2, 3, *a.shape[1:])) for x in calls]
+    )
     for call, results in zip(calls, part(function(*args)), strict=True):
         call.assert_ratios(tuple(x.reshape(30, *x.shape[3:]) for x in results))
 
@@ -124,7 +126,15 @@ FAILING = [(group, "float32", n) for group in GROUPS for n in (3, 12)]
 
 @pytest.mark.parametrize(
     ("group", "dtype", "n"),
-    sample(gpu=FAILING, standin=[("triangles", "complex64", 3), ("elimination", "complex128", 9), ("eigh", "complex64", 7)], cpu=FAILING[::2]),
+    sample(
+        gpu=FAILING,
+        standin=[
+            ("triangles", "complex64", 3),
+            ("elimination", "complex128", 9),
+            ("eigh", "complex64", 7),
+        ],
+        cpu=FAILING[::2],
+    ),
 )
 def test_a_bad_item_has_the_plain_status_and_spoils_only_itself(rng, group, dtype, n):
     calls = draw_group(rng, group, dtype, n, 41, is_hard=False)
@@ -133,11 +143,16 @@ def test_a_bad_item_has_the_plain_status_and_spoils_only_itself(rng, group, dtyp
     assert not status.any()
     expected = np.zeros(41, "int32")
     for i, call in enumerate(calls):
-        call.a[5 * i, n // 2], call.a[5 * i + 1, -1, -1], call.a[5 * i + 2, 0, 0] = 0, np.nan, np.inf
+        call.a[5 * i, n // 2], call.a[5 * i + 1, -1, -1], call.a[5 * i + 2, 0, 0] = (
+            0,
+            np.nan,
+            np.inf,
+        )
         call.a[40] = 0
     for call in calls[::-1]:  # the first failure counts
         if call.name not in ("det", "slogdet", "qr"):
             own = call.run(status=True)[1]
+            own = own < 0 if call.name == "lu_factor" else own  # singular factors are of use
             expected = np.where(own, own, expected)
     results, status = function(*args, status=True)
     np.testing.assert_array_equal(status, expected, strict=True)

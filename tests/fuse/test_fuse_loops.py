@@ -4,8 +4,14 @@ import collections
 
 import numpy as np
 import pytest
-from support.fusing import assert_close, assert_kernels, assert_one_kernel, check, vectorized
-from support.fusing import interpreted
+from support.fusing import (
+    assert_close,
+    assert_kernels,
+    assert_one_kernel,
+    check,
+    interpreted,
+    vectorized,
+)
 from support.problems import sample
 from support.streaming import assert_same_bits
 

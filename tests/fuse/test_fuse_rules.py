@@ -126,15 +126,16 @@ def test_an_items_bits_do_not_depend_on_its_neighbours(rng, function):
 
 
 @both
-def test_streaming_progress_and_status(rng, function):
+def test_streaming_progress_and_status(rng, function, capsys):
+    pytest.importorskip("tqdm")
     a, x = operands(rng, (sample(gpu=200_000, standin=9000, cpu=50),))
     a[-3] = 0
     results, status = function(sk.asarray(a), sk.asarray(x), status=True)
     assert status.get().nonzero()[0].tolist() == [len(a) - 3]
-    calls, room = [], sample(gpu=2**24, standin=2**21)
-    chunked = streamed(room, function, a, x, status=True, progress=lambda *n: calls.append(n))
+    room = sample(gpu=2**24, standin=2**21)
+    chunked = streamed(room, function, a, x, status=True, progress=True)
     assert_same_bits(chunked, (results, status))
-    assert calls[-1] == (len(a), len(a))
+    assert f"{function.__name__}: 100%" in capsys.readouterr().err
     with pytest.raises(np.linalg.LinAlgError, match=rf"index {len(a) - 3}\b.*solve"):
         streamed(room, function, a, x)
 
@@ -317,6 +318,28 @@ def test_functions_that_make_arrays(rng):
 
     x = rng.normal(size=(5, 3))
     assert_close(sk.fuse("(n)")(formula)(x, xp=sk), vectorized("(n)", formula, x, xp=np))
+
+
+def test_searches_and_repeats(rng):
+    def formula(knots, x):
+        sides = [
+            np.searchsorted(knots[:n], x, side) for n in (0, 4, 5) for side in ("left", "right")
+        ]
+        return *sides, np.searchsorted(knots, 1), np.repeat(x, [2, 0, 1])
+
+    knots, x = (rng.choice([0, 1, 2, 3, np.nan], (50, n)) for n in (5, 3))
+    args = np.sort(knots), x
+    assert_one_kernel(check("(k),(n)", formula, *args), *args)
+
+
+def test_a_variable_in_global_memory_is_changed_after_another_kernel(rng):
+    def formula(a):
+        a = a * 2
+        sums = np.cumsum(a[0])
+        a[1] = sums
+        return a.sum(0)
+
+    check("(m,n)", formula, rng.normal(size=(3, 60, 50)))
 
 
 @compiles_more

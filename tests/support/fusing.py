@@ -18,7 +18,7 @@ def interpreted(signature, formula):
 
 def vectorized(signature, formula, *args, **statics):
     """As numpy.vectorize, but the results need no signature, and the items may be changed."""
-    cores = signature.partition("->")[0].strip("()").split("),(")
+    cores = signature.partition("->")[0][1:-1].split("),(")
     args = [np.asarray(x) for x in args]
     cuts = [x.ndim - (core.count(",") + bool(core)) for x, core in zip(args, cores, strict=True)]
     stack = np.broadcast_shapes(*(x.shape[:cut] for x, cut in zip(args, cuts, strict=True)))

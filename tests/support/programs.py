@@ -17,130 +17,157 @@ LARGEST_VALUE = 60
 
 # {x}, {y} and {z} are any values, and {e} and {f} exact ones. {like} broadcasts to {x}, {exact} to
 # {e}, and {a} is an axis of {x}. {m} is an inexact matrix, {w} a variable that may be written.
-EXPRESSIONS = """
-{x} + {like}
-{like} - {x}
-{x} * {like}
-{x} * {number} + {like}
-{x} / (2 + abs({like}) ** 2)
--{x}
-abs({x})
-({x} * 1) ** 2
-np.{smooth}({x} / 16)
-np.sqrt(1.0 + abs({x} * 1.0))
-np.{choice}(({x}).real, ({like}).real)
-np.clip(({x}).real, 0, 2)
-{x} * (1 - 2j)
-({x}).astype(np.result_type(({x}).dtype, '{dtype}'))
-({e} > 0).astype('{dtype}') + ({e}).astype('int16')
-np.{jumping}({e}, {exact})
-np.{rounding}({e})
-np.where({e} > {exact}, {e}, {number})
-np.where(({e}).sum() > 1, {x}, {like})
-({e}).{order}(-1)
-({e}).{order}()
-np.sort({e}, -1)
-({x}).{reduction}({a})
-({x}).{reduction}()
-({x}).{reduction}((0, -1), keepdims=True)
-{x} - ({x}).mean({a}, keepdims=True)
-({x}).real.max({a}) - ({x}).real.min({a})
-np.prod({x} / 64 + 1, {a})
-np.cumsum({x}, {a})
-np.linalg.norm({x}, axis={a})
-np.linalg.norm({m}, {ord})
-{x} @ {y}
-{x} @ {y} / 8
-{x} @ ({x}).mT / 8
-({x}).T @ {y} / 8
-{x} @ constant(({x}).shape[-1:] + (3,))
-{x} * constant(({x}).shape)
-{x} + xp.asarray(constant(({x}).shape)).cumsum(0)[::-1] / 4
-np.outer({x}, {y})
-np.trace({x})
-np.tril({x}) + np.triu({x}, 2)
-np.cross(({x})[..., :3], ({y})[..., -3:])
-np.einsum('...i,...j->...ji', {x}, {like})
-np.einsum('ij,kj,k->i', {x}, {x}, ({x})[:, 0]) / 16
-np.stack([{x}, {x} + {like}], {a})
-np.concatenate([{x}, {y}], {a})
-np.concatenate([{x}, {y}], None)
-xp.asarray([({x}).mean(), ({y}).mean()])
-np.roll({x}, 2, {a})
-np.diff({x}, axis={a})
-np.tile({x}, 2)
-({x})[places({e}, len({x}))]
-({x})[..., places({e}, ({x}).shape[-1])]
-({x})[places(({e}).sum(), len({x}))].copy()
-({x})[places({e}, len({x})), places({e} + 1, ({x}).shape[1])]
-({x})[[0, -1, 0]]
-({x})[constant(({x}).shape) > 0]
-np.take_along_axis({x}, places(({e}).sum() + constant(({x}).shape), ({x}).shape[-1]), -1)
-xp.asarray(constant((5, 2)))[places({e}, 5)]
-np.linalg.cholesky(definite({m}))
-np.linalg.solve(definite({m}), {m})
-np.linalg.inv(definite({m}))
-np.linalg.det(definite({m}))
-np.linalg.slogdet(definite({m}))[1]
-np.linalg.eigvalsh(definite({m}))
-np.linalg.svd({m}, compute_uv=False)
-la.solve_triangular(definite({m}), ({m})[:, 0], lower=True)
-la.cho_solve((np.linalg.cholesky(definite({m})), True), {m})
-rebuilt(*np.linalg.eigh(definite({m})))
-rebuilt(*np.linalg.svd(definite({m}))[1::-1])
-np.matmul(*np.linalg.qr({m}))
-sk.scan(lambda s, row: (s / 2 + row, s * row), ({x})[0] / 2, {x} / 2)[1]
-sk.scan(lambda s, row: (s / 2 + row.mean() + {like}, None), {x} / 2 + {like}, {y}, reverse=True)[0]
-sk.while_loop(lambda s: s[0] > 0, lambda s: (s[0] - 1, np.flip(s[1]) / 2 + {x}), (places(({e}).sum(), 4), {x} / 2), 9)[1]
-""".split("\n")[1:-1]
+EXPRESSIONS = [
+    "",
+    "{x} + {like}",
+    "{like} - {x}",
+    "{x} * {like}",
+    "{x} * {number} + {like}",
+    "{x} / (2 + abs({like}) ** 2)",
+    "-{x}",
+    "abs({x})",
+    "({x} * 1) ** 2",
+    "np.{smooth}({x} / 16)",
+    "np.sqrt(1.0 + abs({x} * 1.0))",
+    "np.{choice}(({x}).real, ({like}).real)",
+    "np.clip(({x}).real, 0, 2)",
+    "{x} * (1 - 2j)",
+    "({x}).astype(np.result_type(({x}).dtype, '{dtype}'))",
+    "({e} > 0).astype('{dtype}') + ({e}).astype('int16')",
+    "np.{jumping}({e}, {exact})",
+    "np.{rounding}({e})",
+    "np.where({e} > {exact}, {e}, {number})",
+    "np.where(({e}).sum() > 1, {x}, {like})",
+    "({e}).{order}(-1)",
+    "({e}).{order}()",
+    "np.sort({e}, -1)",
+    "({x}).{reduction}({a})",
+    "({x}).{reduction}()",
+    "({x}).{reduction}((0, -1), keepdims=True)",
+    "{x} - ({x}).mean({a}, keepdims=True)",
+    "({x}).real.max({a}) - ({x}).real.min({a})",
+    "np.prod({x} / 64 + 1, {a})",
+    "np.cumsum({x}, {a})",
+    "np.linalg.norm({x}, axis={a})",
+    "np.linalg.norm({m}, {ord})",
+    "{x} @ {y}",
+    "{x} @ {y} / 8",
+    "{x} @ ({x}).mT / 8",
+    "({x}).T @ {y} / 8",
+    "{x} @ constant(({x}).shape[-1:] + (3,))",
+    "{x} * constant(({x}).shape)",
+    "{x} + xp.asarray(constant(({x}).shape)).cumsum(0)[::-1] / 4",
+    "np.outer({x}, {y})",
+    "np.trace({x})",
+    "np.tril({x}) + np.triu({x}, 2)",
+    "np.cross(({x})[..., :3], ({y})[..., -3:])",
+    "np.einsum('...i,...j->...ji', {x}, {like})",
+    "np.einsum('ij,kj,k->i', {x}, {x}, ({x})[:, 0]) / 16",
+    "np.stack([{x}, {x} + {like}], {a})",
+    "np.concatenate([{x}, {y}], {a})",
+    "np.concatenate([{x}, {y}], None)",
+    "xp.asarray([({x}).mean(), ({y}).mean()])",
+    "np.roll({x}, 2, {a})",
+    "np.diff({x}, axis={a})",
+    "np.tile({x}, 2)",
+    "({x})[places({e}, len({x}))]",
+    "({x})[..., places({e}, ({x}).shape[-1])]",
+    "({x})[places(({e}).sum(), len({x}))].copy()",
+    "({x})[places({e}, len({x})), places({e} + 1, ({x}).shape[1])]",
+    "({x})[[0, -1, 0]]",
+    "({x})[constant(({x}).shape) > 0]",
+    "np.take_along_axis({x}, places(({e}).sum() + constant(({x}).shape), ({x}).shape[-1]), -1)",
+    "xp.asarray(constant((5, 2)))[places({e}, 5)]",
+    "np.linalg.cholesky(definite({m}))",
+    "np.linalg.solve(definite({m}), {m})",
+    "np.linalg.inv(definite({m}))",
+    "np.linalg.det(definite({m}))",
+    "np.linalg.slogdet(definite({m}))[1]",
+    "np.linalg.eigvalsh(definite({m}))",
+    "np.linalg.svd({m}, compute_uv=False)",
+    "la.solve_triangular(definite({m}), ({m})[:, 0], lower=True)",
+    "la.cho_solve((np.linalg.cholesky(definite({m})), True), {m})",
+    "rebuilt(*np.linalg.eigh(definite({m})))",
+    "rebuilt(*np.linalg.svd(definite({m}))[1::-1])",
+    "np.matmul(*np.linalg.qr({m}))",
+    "sk.scan(lambda s, row: (s / 2 + row, s * row), ({x})[0] / 2, {x} / 2)[1]",
+    "sk.scan(lambda s, y: (s / 2 + y.mean() + {like}, s), {x} / 2, {y}, reverse=True)[0]",
+    "repeated(lambda s: np.flip(s) / 2 + {x}, {x} / 2, places(({e}).sum(), 4))
+    "",
+][1:-1]
 
-CHANGES = """
-{w} += {fitting}
-{w} *= {number}
-{w} -= {w}[::-1]
-{w}[...] = {fitting}
-{w}[1:] = {w}[:-1]
-{w}[::2] += {number}
-{w}[..., -1] = ({x}).mean() if {w}.dtype.kind == 'c' else ({e}).max() > 0
-{w}[0], {w}[-1] = {w}[-1], {w}[0]
-{w}[...] = {w}.T
-{w}.imag[...] = {w}.real[::-1]
-{w}[places(({e}).sum(), len({w}))] = {number}
-{w}[(places(({e}).sum(), len({w})) + np.arange(2)) % len({w})] = {w}[:2]
-{w}[places({e}, len({w}))] = 1
-{w}[{w}.dtype.kind in 'biu' and {w} > 1] = 0
-np.add.at({w}, places({e}, len({w})), True)
-np.add.at({w}, [0, 0, -1], {w}[-1])
-np.multiply({w}, {fitting}, out={w})
-""".split("\n")[1:-1]
+CHANGES = [
+    "",
+    "{w} += {fitting}",
+    "{w} *= {number}",
+    "{w} -= {w}[::-1]",
+    "{w}[...] = {fitting}",
+    "{w}[1:] = {w}[:-1]",
+    "{w}[::2] += {number}",
+    "{w}[..., -1] = ({x}).mean() if {w}.dtype.kind == 'c' else ({e}).max() > 0",
+    "{w}[0], {w}[-1] = {w}[-1], {w}[0]",
+    "{w}[...] = {w}.T",
+    "{w}.imag[...] = {w}.real[::-1]",
+    "{w}[places(({e}).sum(), len({w}))] = {number}",
+    "{w}[(places(({e}).sum(), len({w})) + np.arange(2)) % len({w})] = {w}[:2]",
+    "{w}[places({e}, len({w}))] = 1",
+    "{w}[{w}.dtype.kind in 'biu' and {w} > 1] = 0",
+    "np.add.at({w}, places({e}, len({w})), True)",
+    "np.add.at({w}, [0, 0, -1], {w}[-1])",
+    "np.multiply({w}, {fitting}, out={w})",
+    "",
+][1:-1]
 
-VIEWS = """.T
-[::-1]
-[..., ::2]
-[1:]
-[..., :-1]
-[-1]
-[..., 0]
-[None]
-[:, None]
-.real
-.imag
-.conj()
-.reshape(-1)
-.reshape(2, -1)
-.T.reshape(-1, 3)
-.diagonal()
-.swapaxes(0, -1)""".split("\n")
+VIEWS = [
+    ".T",
+    "[::-1]",
+    "[..., ::2]",
+    "[1:]",
+    "[..., :-1]",
+    "[-1]",
+    "[..., 0]",
+    "[None]",
+    "[:, None]",
+    ".real",
+    ".imag",
+    ".conj()",
+    ".reshape(-1)",
+    ".reshape(2, -1)",
+    ".T.reshape(-1, 3)",
+    ".diagonal()",
+    ".swapaxes(0, -1)",
+]
 
 WORDS = {
     "number": ["2", "3", "0.5", "-1.5", "True"],
-    "smooth": "sin cos tanh exp expm1 arctan square conj".split(),
-    "choice": "maximum minimum hypot logaddexp".split(),
-    "jumping": """less greater_equal equal not_equal logical_and logical_xor bitwise_and bitwise_or
-        bitwise_xor floor_divide remainder copysign""".split(),
-    "rounding": "floor ceil sign signbit isfinite logical_not invert count_nonzero".split(),
-    "order": "argmax argmin any all".split(),
-    "reduction": "sum mean sum var".split(),
+    "smooth": ["sin", "cos", "tanh", "exp", "expm1", "arctan", "square", "conj"],
+    "choice": ["maximum", "minimum", "hypot", "logaddexp"],
+    "jumping": [
+        "less",
+        "greater_equal",
+        "equal",
+        "not_equal",
+        "logical_and",
+        "logical_xor",
+        "bitwise_and",
+        "bitwise_or",
+        "bitwise_xor",
+        "floor_divide",
+        "remainder",
+        "copysign",
+    ],
+    "rounding": [
+        "floor",
+        "ceil",
+        "sign",
+        "signbit",
+        "isfinite",
+        "logical_not",
+        "invert",
+        "count_nonzero",
+    ],
+    "order": ["argmax", "argmin", "any", "all"],
+    "reduction": ["sum", "mean", "sum", "var"],
     "ord": ["None", "'fro'", "1", "np.inf", "2"],
     "dtype": DTYPES,
 }
@@ -162,7 +189,12 @@ def rebuilt(values, vectors):
     return vectors * values @ vectors.conj().T
 
 
-HELPERS = {"np": np, "sk": sk} | {f.__name__: f for f in (constant, places, definite, rebuilt)}
+def repeated(step, x, count):
+    return sk.while_loop(lambda s: s[0] > 0, lambda s: (s[0] - 1, step(s[1])), (count, x), 9)[1]
+
+
+HELPERS = {f.__name__: f for f in (constant, places, definite, rebuilt, repeated)}
+HELPERS |= {"np": np, "sk": sk}
 
 
 class Program:
@@ -177,7 +209,9 @@ class Program:
         )
         lengths = rng.choice(lengths, 2)
         ranks = [2, *rng.choice([0, 1, 1, 2, 2, 3], 4)]
-        shapes = [tuple(map(int, [2] * int(n == 3) + [*rng.choice(lengths, min(n, 2))])) for n in ranks]
+        shapes = [
+            tuple(map(int, [2] * int(n == 3) + [*rng.choice(lengths, min(n, 2))])) for n in ranks
+        ]
         self.signature = ",".join(f"({','.join(map(str, shape))})" for shape in shapes)
         self.is_shared = [False, *(rng.random(4) < 0.3)]
         kinds = [self.pick(["float32", "float64", "complex128"]), *rng.choice(dtypes, 3), "int32"]
@@ -244,8 +278,10 @@ class Program:
         rules = {
             "y": lambda *_: True,
             "like": fits(value),
-            "fitting": lambda text, x: fits(self.values[w])(text, x)
-            and np.can_cast(x.dtype, self.values[w].dtype, "same_kind"),
+            "fitting": lambda text, x: (
+                fits(self.values[w])(text, x)
+                and np.can_cast(x.dtype, self.values[w].dtype, "same_kind")
+            ),
             "exact": lambda text, x: fits(exact)(text, x) and is_exact(text, x),
             "m": lambda _, x: x.ndim == 2 and x.dtype.char in "fdFD",
         }

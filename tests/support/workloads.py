@@ -114,6 +114,24 @@ def large_spectra():
 
 
 @workload
+def fused_kernels():
+    scaled = sk.fuse("(n,n),()")(lambda a, scale: (linalg.eigvalsh(a).sum() * scale, a[0, 0]))
+    x = sk.asarray(SMALL)
+    check(scaled(x, 2.0, out=(x[:, 0, 0], x[:, 0, 1]))[0], 18)
+
+
+@sk.fuse("(n,n),(n,n)")
+def _in_pieces(a, shared):
+    rows = sk.while_loop(lambda x: x[0, 1] < 9, lambda x: x.cumsum(1), a, 5)
+    return (rows @ linalg.inv(shared)).sum() * sk.asarray(LARGE).sum(0)[a.argmax()]
+
+
+@workload
+def fused_pieces():
+    check(_in_pieces(SMALL, np.eye(2)), 100)
+
+
+@workload
 def transforms():
     check(sk.fft.irfft(sk.fft.rfft(sk.asarray(SIGNAL))), SIGNAL)
 

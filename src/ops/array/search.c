@@ -44,6 +44,7 @@ const sk_op sk_search_op = {
     .options =
         (const sk_field[]){{"side", SK_FIELD_WORD, 0, (const char *const[]){"left", "right", NULL}},
                            {0}},
+    .has_traced_form = true,
     .check = check,
     .run = run,
     .cpu_form = "arrays.search",

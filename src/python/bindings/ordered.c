@@ -6,6 +6,7 @@
 #include "ops/array/elementwise.h"
 #include "python/call/call.h"
 #include "python/convert.h"
+#include "python/fuse/trace.h"
 
 typedef struct {
     sk_invocation *invocation;
@@ -45,6 +46,7 @@ static sk_status find_stream(const sk_invocation *call, PyObject **handle)
 
 static sk_status add_operand(sk_call *call, PyObject *object, const char *name, sk_slot **slot)
 {
+    SK_TRY(sk_tracer() ? SK_FAIL(SK_BAD_TYPE, "a binding cannot be part of a formula") : SK_OK);
     *slot = sk_call_add(call, name, true, false);
     (*slot)->stays_on_host = true;
     (*slot)->operand.takes_bfloat16 = true;

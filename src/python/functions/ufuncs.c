@@ -5,6 +5,7 @@
 #include "ops/array/ops.h"
 #include "python/call/capture.h"
 #include "python/convert.h"
+#include "python/fuse/trace.h"
 
 #include <math.h>
 
@@ -168,9 +169,13 @@ static sk_status read_inputs(sk_request *request, inputs *read)
                    ? sk_to_scalar(read->numbers[i], work->loop.inputs[i], &work->numbers[i])
                    : SK_OK);
     }
-    return sk_checks_exponents(task) && task->operands[1]
-               ? sk_refuse_in_capture("the check for negative exponents", "make them unsigned")
-               : SK_OK;
+    if (!sk_checks_exponents(task) || !task->operands[1]) {
+        return SK_OK;
+    }
+    return sk_tracer()
+               ? SK_FAIL(SK_BAD_TYPE, "a formula cannot check for negative exponents of integers; "
+                                      "make them unsigned, or the base a float")
+               : sk_refuse_in_capture("the check for negative exponents", "make them unsigned");
 }
 
 sk_status sk_read_ufunc_inputs(sk_request *request)
