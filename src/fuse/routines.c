@@ -60,10 +60,10 @@ static bool triangle_fits_lane(const sk_matrices *s)
            s->n * s->k * s->size <= TEAM_BYTES;
 }
 
-/* The matrix as it was given stays too, for the test of a doubtful pivot. */
 static bool elimination_fits_lane(const sk_matrices *s)
 {
-    return s->n * s->n * s->size <= LONE_BYTES / 2 && s->n * s->k * s->size <= MOST_BYTES;
+    return s->n <= LANE_ROWS && s->n * s->n * s->size <= LONE_BYTES &&
+           s->n * s->k * s->size <= MOST_BYTES;
 }
 
 static int elimination_lanes(const sk_matrices *s)

@@ -23,6 +23,7 @@ enum {
 
     REGISTERS = 65536,
     SPARE_WORDS = 32,
+    LONE_SPARE_WORDS = 24,
     RESIDENT_BLOCKS = 16,
     RESIDENT_THREADS = 1024,
     LARGEST_ITEM = 1 << 30 /* elements, which 32-bit indices count */
@@ -154,8 +155,7 @@ static int prepare_factorizations(sk_schedule *s)
                                 (s->lanes == SK_BLOCK_TEAM && !routine->takes_block))) {
             return SK_NONE;
         }
-        const int held = work->is_alone ? bytes * (routine->careful ? 3 : 2)
-                                        : bytes / (int)sk_min(s->lanes, sk_max(m.n, 1));
+        const int held = work->is_alone ? 2 * bytes : bytes / (int)sk_min(s->lanes, sk_max(m.n, 1));
         words = (int)sk_max(words,
                             sk_min(held, 512) / 4 + (m.size > 4 ? SPARE_WORDS : SPARE_WORDS / 4));
         s->careful_bytes = routine->careful
@@ -228,7 +228,7 @@ static bool try_team(sk_schedule *s, int lanes, int shared_bytes, int64_t staged
     s->is_spread = can_spread(s);
     return choose_block(s, shared_bytes,
                         words + (int)sk_max(factorizing_words, words / 2 + SPARE_WORDS / 2) +
-                            SPARE_WORDS);
+                            (lanes == 1 ? LONE_SPARE_WORDS : SPARE_WORDS));
 }
 
 sk_status sk_schedule_make(sk_schedule *s, int shared_bytes, bool *fits)

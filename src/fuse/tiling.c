@@ -9,6 +9,7 @@ enum {
     INLINED_COST = 400, /* no more in one expression */
     LONE_TERMS = 16,    /* a sum of more is not inlined, and so keeps its tiles */
     TEAM_TERMS = 4,
+    UNROLLED_TERMS = 24,  /* more come from memory anyway, and a loop is quicker to compile */
     UNROLLED_WORDS = 160, /* of a result that a lone lane computes with no loop */
     SUMMED_WORDS = 112,   /* of one whose terms need a loop */
     TILE_WORDS = 32,
@@ -225,7 +226,7 @@ static int64_t tile_nest(const sk_schedule *s, sk_work *work, int budget)
     const bool is_lone = s->lanes == 1;
     if (outputs * terms == 1 ||
         (is_lone ? outputs * words <= UNROLLED_WORDS * (nest->terms ? 1 : 2) &&
-                       outputs * terms * unit <= budget
+                       outputs * terms * unit <= budget && terms <= UNROLLED_TERMS
                  : outputs <= FEW_ELEMENTS && outputs * terms * unit <= REPLICATED_COST)) {
         unroll_all(work, UINT32_MAX);
         return outputs * terms * unit;
@@ -246,8 +247,8 @@ static int64_t tile_nest(const sk_schedule *s, sk_work *work, int budget)
     } else {
         tile = tile_sums(work, s->lanes, words);
     }
-    const int64_t most =
-        work->splits_terms ? sk_min(TEAM_TERMS, terms / s->lanes) : budget / 4 / (tile * unit);
+    const int64_t most = work->splits_terms ? sk_min(TEAM_TERMS, terms / s->lanes)
+                                            : sk_min(budget / 4 / (tile * unit), UNROLLED_TERMS);
     return tile * unit * unroll_inner(work, nest->terms, most);
 }
 

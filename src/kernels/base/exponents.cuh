@@ -134,6 +134,22 @@ SK_INLINE T reciprocal(T x)
     }
 }
 
+// 1 / sqrt(x) for a normal number, likewise with no branch. A float's own rsqrt is off by up to two
+// units, which would add up over Jacobi's rotations.
+template <class Real>
+SK_INLINE Real inverse_root(Real x)
+{
+    const Real guess = rough_rsqrt(x), error = fma(-x * guess, guess, Real{1});
+    const Real gain = sizeof(Real) == 4 ? Real{0.5} : fma(error, Real{0.375}, Real{0.5});
+    return fma(guess * error, gain, guess);
+}
+
+template <class Real>
+SK_INLINE Real quick_inverse_root(Real x)
+{
+    return sizeof(Real) == 4 ? rough_rsqrt(x) : inverse_root(x);
+}
+
 // Many divisions by one number, each at the cost of a few multiplications. The divisor is scaled to
 // under 1, so that a dividend that is scaled with it overflows no sooner than the quotient.
 template <class T>

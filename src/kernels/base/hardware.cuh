@@ -61,6 +61,13 @@ __device__ __forceinline__ float rough_rsqrt(float x)
     return x;
 }
 
+// To 20 bits.
+__device__ __forceinline__ double rough_rsqrt(double x)
+{
+    asm("rsqrt.approx.ftz.f64 %0, %0;" : "+d"(x));
+    return x;
+}
+
 // Bytes is 4, 8 or 16, and divides both addresses. They have arrived after wait_for_copies().
 //
 // Copies of 16 bytes pass the L1 cache by, which is slow if a warp's are Scattered in shared

@@ -7,6 +7,11 @@
 #include "kernels/base/report.cuh"
 #include "kernels/careful/careful.h"
 
+// How many loads a lane has in flight. A formula's matrices are small, and it must compile quickly.
+#ifndef SK_CAREFUL_LOADS
+#define SK_CAREFUL_LOADS 4
+#endif
+
 // The lanes that share a column: part of a warp, or a whole block. Their number alone decides the
 // order of each sum.
 struct ColumnTeam {
@@ -31,7 +36,8 @@ struct ColumnTeam {
     template <int Unroll = 1, class Visit>
     SK_INLINE void each(int begin, int end, Visit visit) const
     {
-#pragma unroll Unroll
+        constexpr int together = least(Unroll, SK_CAREFUL_LOADS);
+#pragma unroll together
         for (int i = is_busy ? begin + lane : end; i < end; i += lanes) {
             visit(i);
         }
@@ -41,7 +47,7 @@ struct ColumnTeam {
     template <class Load, class Store>
     SK_INLINE void update(int begin, int end, Load load, Store store) const
     {
-        constexpr int together = 4;
+        constexpr int together = SK_CAREFUL_LOADS;
 #pragma unroll 1
         for (int i = is_busy ? begin + lane : end; i < end; i += together * lanes) {
             decltype(load(0)) loaded[together] = {};

@@ -163,11 +163,18 @@ public:
     template <class Layout>
     SK_INLINE void load_common(int offset, int operand) const
     {
-#pragma unroll 1
-        for (unsigned i = threadIdx.x; i < Layout::size; i += block_threads) {
-            fetch<typename Layout::Element, false>(
-                dynamic_shared_memory() + offset + Layout::place(i),
-                address_of(i, p.operands[operand].locator, p.carries));
+        using T = typename Layout::Element;
+        const sk_locator &locator = p.operands[operand].locator;
+        char *shared = dynamic_shared_memory() + offset;
+        if (locator.is_dense) {
+#pragma unroll 4
+            for (unsigned i = threadIdx.x; i < Layout::size; i += block_threads) {
+                fetch<T, false>(shared + Layout::place(i), locator.data + i * sizeof(T));
+            }
+        } else {
+            deal<WholeBlock>(Layout::size, [&](int i) {
+                fetch<T, false>(shared + Layout::place(i), address_of(i, locator, p.carries));
+            });
         }
     }
 

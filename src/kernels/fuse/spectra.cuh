@@ -1,6 +1,7 @@
 // Eigenvalues and singular values in a formula, as linalg.cuh has the others. A matrix that the
 // plain call would leave to careful.cu is done again by the same code, which `Careful` holds.
 #pragma once
+#define SK_CAREFUL_LOADS 1
 #include "kernels/careful/careful_threads.cuh"
 #include "kernels/fuse/linalg.cuh"
 

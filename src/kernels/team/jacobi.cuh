@@ -139,18 +139,11 @@ private:
         }
         const Real half_gap = (y_square - x_square) / 2;
         const Real radius_square = half_gap * half_gap + overlap;
-        const Real adjacent = fabs(half_gap) + radius_square * rsqrt(radius_square);
-        const Real inverse = accurate_rsqrt(adjacent * adjacent + overlap);
+        const Real adjacent = fabs(half_gap) + radius_square * quick_inverse_root(radius_square);
+        const Real inverse = inverse_root(adjacent * adjacent + overlap);
         const T sine = scaled(product, copysign(inverse, half_gap));
         const bool is_significant = overlap > eps / N * both || squared(sine) > eps / N;
         return {adjacent * inverse, negate(conjugate(sine)), sine, is_significant};
-    }
-
-    // A float's rsqrt is off by up to two units, which would add up over the rotations.
-    static SK_INLINE Real accurate_rsqrt(Real x)
-    {
-        const Real guess = rsqrt(x);
-        return sizeof(Real) == 8 ? guess : guess + guess / 2 * (1 - x * guess * guess);
     }
 
     // One step of the odd-even ordering, in which neighbours in a line are rotated and change

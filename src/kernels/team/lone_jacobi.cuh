@@ -18,12 +18,9 @@ struct PlaneRotation {
         const Real half_gap = (y - x) / 2, overlap = squared(coupling);
         const Real square = fma(half_gap, half_gap, overlap) + least_normal<Real>;
         const Real inverse =
-            quick_reciprocal(half_gap + copysign(square * quick_rsqrt(square), half_gap));
+            quick_reciprocal(half_gap + copysign(square * quick_inverse_root(square), half_gap));
         shift = overlap * inverse;
-        const Real secant2 = fma(shift, inverse, Real{1}), guess = quick_rsqrt(secant2);
-        // A float's rsqrt is off by up to two units, which would add up over the rotations.
-        cosine = sizeof(Real) == 8 ? guess
-                                   : fma(guess / 2, fma(-secant2 * guess, guess, Real{1}), guess);
+        cosine = inverse_root(fma(shift, inverse, Real{1}));
         sine = scaled(coupling, inverse * cosine);
     }
 
@@ -43,8 +40,6 @@ struct PlaneRotation {
 private:
     static SK_INLINE float quick_reciprocal(float x) { return rough_reciprocal(x); }
     static SK_INLINE double quick_reciprocal(double x) { return reciprocal(x); }
-    static SK_INLINE float quick_rsqrt(float x) { return rough_rsqrt(x); }
-    static SK_INLINE double quick_rsqrt(double x) { return rsqrt(x); }
 };
 
 // Sorts the values, and calls exchange(is_due, i, i + 1) for whatever goes with them.

@@ -28,9 +28,10 @@ inline unsigned lanes_that_agree(unsigned value, unsigned bit)
     return value & bit ? votes : ~votes;
 }
 
-inline float rough_rsqrt(float x)
+template <class Real>
+Real rough_rsqrt(Real x)
 {
-    return rsqrt(x);
+    return rough_reciprocal(sqrt(x));
 }
 
 template <int Bytes, bool Scattered = false, bool Ahead = false>
