@@ -25,14 +25,19 @@ static bool has_written(const sk_writer *w, const char *piece)
     return w->text && strstr(w->text, piece);
 }
 
+static void put_include(sk_writer *w, const char *header)
+{
+    char line[64] = "";
+    sk_append(line, sizeof line, "#include \"kernels/fuse/%s.cuh\"\n", header);
+    sk_put(w, "%s", has_written(w, line) ? "" : line);
+}
+
 static void put_needs(sk_writer *w, const sk_task *task)
 {
     const sk_fused_routine *routine = sk_fused_routine_of(task);
     const sk_dtype dtype = ((const sk_linalg_options *)task->options)->dtype;
     char piece[96] = "";
-    sk_append(piece, sizeof piece, "#include \"kernels/fuse/%s.cuh\"\n", routine->header);
-    sk_put(w, "%s", has_written(w, piece) ? "" : piece);
-    piece[0] = '\0';
+    put_include(w, routine->header);
     sk_append(piece, sizeof piece, "namespace %s_%s {\n", routine->function, sk_dtypes[dtype].name);
     if (routine->careful && !has_written(w, piece)) {
         sk_put(w,
@@ -94,7 +99,9 @@ char *sk_emit(const sk_schedule *s)
     sk_writer w = {s, malloc(4096), .capacity = 4096};
     put_constants(&w);
     for (int step = s->first; step < s->end; ++step) {
-        if (sk_work_at(s, step)->nest.kind == SK_FACTORIZATION) {
+        if (sk_work_at(s, step)->shared_rows != SK_NONE) {
+            put_include(&w, "across_items");
+        } else if (sk_work_at(s, step)->nest.kind == SK_FACTORIZATION) {
             put_needs(&w, sk_work_at(s, step)->nest.task);
         }
     }

@@ -41,6 +41,7 @@ typedef struct {
      * terms. */
     int64_t tiles[SK_MAX_DIMS];
     bool splits_terms;
+    int shared_rows; /* the axis of those rows if across_items.cuh does it, or else SK_NONE */
 
     bool is_alone; /* a factorization that each lane does for itself */
     int scratch_offset, scratch_bytes;
@@ -50,7 +51,8 @@ typedef struct {
     const sk_formula *formula;
     int first, end; /* of the steps */
     bool finishes;  /* it spoils the results of the items that have failed, and reports them */
-    sk_work *works; /* one for each of those steps */
+    bool has_tensor_cores; /* for double precision */
+    sk_work *works;        /* one for each of those steps */
     sk_place *places;
 
     int lanes, threads, resident_blocks;
@@ -72,7 +74,7 @@ static inline int sk_shared_bytes(const sk_schedule *s)
 /* The axes that are not unrolled whole. */
 uint32_t sk_rolled_axes(const sk_work *work);
 
-/* Fills in a schedule whose first four fields are set, for blocks with at most so much shared
+/* Fills in a schedule whose first five fields are set, for blocks with at most so much shared
  * memory. It must be cleared even if the steps do not fit one kernel. */
 sk_status sk_schedule_make(sk_schedule *schedule, int shared_bytes, bool *fits);
 void sk_schedule_clear(sk_schedule *schedule);

@@ -14,7 +14,8 @@ enum {
     SUMMED_WORDS = 112,   /* of one whose terms need a loop */
     TILE_WORDS = 32,
     REPLICATED_COST = 96, /* so little is quicker done by every lane than shared out */
-    LONGEST_TILE = 8
+    LONGEST_TILE = 8,
+    FRAGMENT_SIDE = 16
 };
 
 uint32_t sk_rolled_axes(const sk_work *work)
@@ -208,11 +209,38 @@ static int64_t tile_elements(sk_work *work, int lanes, int64_t most)
     int64_t count =
         unroll_inner(work, UINT32_MAX, sk_min(most, lanes == 1 ? FEW_ELEMENTS : TEAM_TERMS));
     for (int i = 0; i < nest->shape.ndim && count == 1; ++i) {
-        for (int64_t tile = sk_min(most, TEAM_TERMS); tile > 1 && count == 1; --tile) {
+        for (int64_t tile = sk_min(most, lanes == 1 ? LONGEST_TILE : TEAM_TERMS);
+             tile > 1 && count == 1; --tile) {
             count = work->tiles[i] = nest->shape.extents[i] % tile == 0 ? tile : 1;
         }
     }
     return count;
+}
+
+static bool is_in_slab(const sk_schedule *s, const sk_view *view)
+{
+    const sk_variable *v = &s->formula->variables[sk_variable_of(view)];
+    const sk_home home = s->places[sk_variable_of(view)].home;
+    return v->dtype == SK_FLOAT64 && !sk_view_is_flagged(view) &&
+           (home == SK_UNUSED || home == SK_IN_SLAB);
+}
+
+static int find_shared_rows(const sk_schedule *s, const sk_nest *nest)
+{
+    const int k = nest->shape.ndim - 2;
+    if (nest->kind != SK_PRODUCT || s->lanes > 1 || !s->has_tensor_cores ||
+        !is_in_slab(s, &nest->out) || nest->shape.extents[k] < FRAGMENT_SIDE) {
+        return SK_NONE;
+    }
+    for (int side = 0; side < 2; ++side) {
+        const int axis = side == 0 ? k - 1 : k + 1;
+        if (s->formula->variables[sk_variable_of(&nest->views[side])].is_shared &&
+            nest->shape.extents[axis] >= FRAGMENT_SIDE && is_in_slab(s, &nest->views[!side]) &&
+            nest->views[!side].strides[k] != 0) {
+            return axis;
+        }
+    }
+    return SK_NONE;
 }
 
 /* Returns about how many instructions it makes. */
@@ -224,6 +252,10 @@ static int64_t tile_nest(const sk_schedule *s, sk_work *work, int budget)
     const int64_t terms = sk_nest_count(nest, nest->terms);
     const int words = (int)sk_ceil_div(sk_itemsize(&nest->out), 4);
     const bool is_lone = s->lanes == 1;
+    work->shared_rows = find_shared_rows(s, nest);
+    if (work->shared_rows != SK_NONE) {
+        return REPLICATED_COST;
+    }
     if (outputs * terms == 1 ||
         (is_lone ? outputs * words <= UNROLLED_WORDS * (nest->terms ? 1 : 2) &&
                        outputs * terms * unit <= budget && terms <= UNROLLED_TERMS
@@ -235,7 +267,7 @@ static int64_t tile_nest(const sk_schedule *s, sk_work *work, int budget)
         return unit;
     }
     if (!nest->terms) {
-        return unit * tile_elements(work, s->lanes, budget / 8 / unit);
+        return unit * tile_elements(work, s->lanes, budget / 4 / unit);
     }
     work->splits_terms =
         !is_lone && outputs <= FEW_ELEMENTS &&
@@ -260,6 +292,7 @@ int64_t sk_choose_tiles(sk_schedule *s, int budget)
         sk_work *work = sk_work_at(s, step);
         const sk_nest *nest = &work->nest;
         work->is_inlined = work->splits_terms = false;
+        work->shared_rows = SK_NONE;
         for (int i = 0; i < nest->shape.ndim; ++i) {
             work->tiles[i] = 1;
         }

@@ -180,6 +180,24 @@ static void put_reduction(sk_writer *w, const sk_work *work)
     sk_close(w, blocks + 2);
 }
 
+static void put_product_across_items(sk_writer *w, const sk_work *work)
+{
+    const sk_nest *nest = &work->nest;
+    const int i = work->shared_rows;
+    const int k = nest->shape.ndim - 2;
+    sk_open_tiles(w, work, ~(UINT32_C(1) << i | nest->terms), false, 1);
+    const int blocks = sk_open_elements(w, work, ~(UINT32_C(1) << i | nest->terms));
+    sk_put(w, "multiply_across_items<%" PRId64 ", %" PRId64 ">([&](int a%d, int a%d) { return ",
+           nest->shape.extents[i], nest->shape.extents[k], i, k);
+    sk_put_value(w, &nest->views[i > k], SK_FLOAT64);
+    sk_put(w, "; }, [&](int a%d) -> auto & { return ", k);
+    sk_put_element(w, &nest->views[i < k]);
+    sk_put(w, "; }, [&](int a%d) -> auto & { return ", i);
+    sk_put_element(w, &nest->out);
+    sk_put(w, "; });\n");
+    sk_close(w, blocks + 1);
+}
+
 static bool is_sum(const sk_nest *nest)
 {
     return nest->kind == SK_REDUCTION || nest->kind == SK_PRODUCT;
@@ -348,6 +366,8 @@ void sk_put_step(sk_writer *w, int step)
         sk_close(w, 1);
     } else if (nest->kind == SK_FACTORIZATION) {
         put_factorization(w, work);
+    } else if (work->shared_rows != SK_NONE) {
+        put_product_across_items(w, work);
     } else if (is_sum(nest)) {
         put_reduction(w, work);
     } else {

@@ -134,6 +134,8 @@ SK_INLINE bool svd_alone(A given, T (&u)[M][Columns], Real (&values)[N], T (&v)[
     unrolled<M * N>([&](int i) { w[i / N][i % N] = given(i / N, i % N); });
     bool is_finite = false;
     const Scale<Real> scale = normalize_alone(w, is_finite);
+    constexpr Real lift = 0x1p20; // as in ColumnPairs
+    unrolled<M * N>([&](int i) { w[i / N][i % N] = scaled(w[i / N][i % N], lift); });
     set_identity(v);
     const auto product = [&](int p, int q) {
         T sum = {};
@@ -144,6 +146,8 @@ SK_INLINE bool svd_alone(A given, T (&u)[M][Columns], Real (&values)[N], T (&v)[
     constexpr Real eps = epsilon<Real>;
     // Rounding alone leaves about this squared cosine between two columns.
     constexpr Real tolerance = M * eps * eps, negligible = eps * eps * eps * eps;
+    constexpr Real least_overlap =
+        least_normal<Real> / (eps * eps); // a rotation could not clear less
     bool has_changed = N > 1;
 #pragma unroll 1
     for (int sweep = 0; sweep < lone_sweeps && has_changed; ++sweep) {
@@ -152,7 +156,8 @@ SK_INLINE bool svd_alone(A given, T (&u)[M][Columns], Real (&values)[N], T (&v)[
             const Real x = real_part(product(p, p)), y = real_part(product(q, q));
             const T coupling = product(p, q);
             const Real overlap = squared(coupling), both = x * y;
-            const bool is_due = overlap > fma(tolerance, both, negligible * (x + y) * (x + y));
+            const bool is_due =
+                overlap > fma(tolerance, both, fma(negligible * (x + y), x + y, least_overlap));
             const PlaneRotation<T> r(x, y, pick(is_due, coupling, T{}));
             r.apply(w, p, q);
             r.apply(v, p, q);
@@ -165,7 +170,7 @@ SK_INLINE bool svd_alone(A given, T (&u)[M][Columns], Real (&values)[N], T (&v)[
         unrolled<M>([&](int i) { exchange_if(is_due, w[i][p], w[i][q]); });
         unrolled<N>([&](int i) { exchange_if(is_due, v[i][p], v[i][q]); });
     });
-    unrolled<N>([&](int j) { values[j] = sqrt(values[j]) * scale.up; });
+    unrolled<N>([&](int j) { values[j] = sqrt(values[j]) * (1 / lift) * scale.up; });
 
     T taus[N];
     const Matrix<T, M, Columns> q = {u[0]};
