@@ -17,126 +17,122 @@ LARGEST_VALUE = 60
 
 # {x}, {y} and {z} are any values, and {e} and {f} exact ones. {like} broadcasts to {x}, {exact} to
 # {e}, and {a} is an axis of {x}. {m} is an inexact matrix, {w} a variable that may be written.
-EXPRESSIONS = [
-    "",
-    "{x} + {like}",
-    "{like} - {x}",
-    "{x} * {like}",
-    "{x} * {number} + {like}",
-    "{x} / (2 + abs({like}) ** 2)",
-    "-{x}",
-    "abs({x})",
-    "({x} * 1) ** 2",
-    "np.{smooth}({x} / 16)",
-    "np.sqrt(1.0 + abs({x} * 1.0))",
-    "np.{choice}(({x}).real, ({like}).real)",
-    "np.clip(({x}).real, 0, 2)",
-    "{x} * (1 - 2j)",
-    "({x}).astype(np.result_type(({x}).dtype, '{dtype}'))",
-    "({e} > 0).astype('{dtype}') + ({e}).astype('int16')",
-    "np.{jumping}({e}, {exact})",
-    "np.{rounding}({e})",
-    "np.where({e} > {exact}, {e}, {number})",
-    "np.where(({e}).sum() > 1, {x}, {like})",
-    "({e}).{order}(-1)",
-    "({e}).{order}()",
-    "np.sort({e}, -1)",
-    "({x}).{reduction}({a})",
-    "({x}).{reduction}()",
-    "({x}).{reduction}((0, -1), keepdims=True)",
-    "{x} - ({x}).mean({a}, keepdims=True)",
-    "({x}).real.max({a}) - ({x}).real.min({a})",
-    "np.prod({x} / 64 + 1, {a})",
-    "np.cumsum({x}, {a})",
-    "np.linalg.norm({x}, axis={a})",
-    "np.linalg.norm({m}, {ord})",
-    "{x} @ {y}",
-    "{x} @ {y} / 8",
-    "{x} @ ({x}).mT / 8",
-    "({x}).T @ {y} / 8",
-    "{x} @ constant(({x}).shape[-1:] + (3,))",
-    "{x} * constant(({x}).shape)",
-    "{x} + xp.asarray(constant(({x}).shape)).cumsum(0)[::-1] / 4",
-    "np.outer({x}, {y})",
-    "np.trace({x})",
-    "np.tril({x}) + np.triu({x}, 2)",
-    "np.cross(({x})[..., :3], ({y})[..., -3:])",
-    "np.einsum('...i,...j->...ji', {x}, {like})",
-    "np.einsum('ij,kj,k->i', {x}, {x}, ({x})[:, 0]) / 16",
-    "np.stack([{x}, {x} + {like}], {a})",
-    "np.concatenate([{x}, {y}], {a})",
-    "np.concatenate([{x}, {y}], None)",
-    "xp.asarray([({x}).mean(), ({y}).mean()])",
-    "np.roll({x}, 2, {a})",
-    "np.diff({x}, axis={a})",
-    "np.tile({x}, 2)",
-    "({x})[places({e}, len({x}))]",
-    "({x})[..., places({e}, ({x}).shape[-1])]",
-    "({x})[places(({e}).sum(), len({x}))].copy()",
-    "({x})[places({e}, len({x})), places({e} + 1, ({x}).shape[1])]",
-    "({x})[[0, -1, 0]]",
-    "({x})[constant(({x}).shape) > 0]",
-    "np.take_along_axis({x}, places(({e}).sum() + constant(({x}).shape), ({x}).shape[-1]), -1)",
-    "xp.asarray(constant((5, 2)))[places({e}, 5)]",
-    "np.linalg.cholesky(definite({m}))",
-    "np.linalg.solve(definite({m}), {m})",
-    "np.linalg.inv(definite({m}))",
-    "np.linalg.det(definite({m}))",
-    "np.linalg.slogdet(definite({m}))[1]",
-    "np.linalg.eigvalsh(definite({m}))",
-    "np.linalg.svd({m}, compute_uv=False)",
-    "la.solve_triangular(definite({m}), ({m})[:, 0], lower=True)",
-    "la.cho_solve((np.linalg.cholesky(definite({m})), True), {m})",
-    "rebuilt(*np.linalg.eigh(definite({m})))",
-    "rebuilt(*np.linalg.svd(definite({m}))[1::-1])",
-    "np.matmul(*np.linalg.qr({m}))",
-    "sk.scan(lambda s, row: (s / 2 + row, s * row), ({x})[0] / 2, {x} / 2)[1]",
-    "sk.scan(lambda s, y: (s / 2 + y.mean() + {like}, s), {x} / 2, {y}, reverse=True)[0]",
-    "repeated(lambda s: np.flip(s) / 2 + {x}, {x} / 2, places(({e}).sum(), 4))
-    "",
-][1:-1]
+EXPRESSIONS = """
+{x} + {like}
+{like} - {x}
+{x} * {like}
+{x} * {number} + {like}
+{x} / (2 + abs({like}) ** 2)
+-{x}
+abs({x})
+({x} * 1) ** 2
+np.{smooth}({x} / 16)
+np.sqrt(1.0 + abs({x} * 1.0))
+np.{choice}(({x}).real, ({like}).real)
+np.clip(({x}).real, 0, 2)
+{x} * (1 - 2j)
+({x}).astype(np.result_type(({x}).dtype, '{dtype}'))
+({e} > 0).astype('{dtype}') + ({e}).astype('int16')
+np.{jumping}({e}, {exact})
+np.{rounding}({e})
+np.where({e} > {exact}, {e}, {number})
+np.where(({e}).sum() > 1, {x}, {like})
+({e}).{order}(-1)
+({e}).{order}()
+np.sort({e}, -1)
+({x}).{reduction}({a})
+({x}).{reduction}()
+({x}).{reduction}((0, -1), keepdims=True)
+{x} - ({x}).mean({a}, keepdims=True)
+({x}).real.max({a}) - ({x}).real.min({a})
+np.prod({x} / 64 + 1, {a})
+np.cumsum({x}, {a})
+np.linalg.norm({x}, axis={a})
+np.linalg.norm({m}, {ord})
+{x} @ {y}
+{x} @ {y} / 8
+{x} @ ({x}).mT / 8
+({x}).T @ {y} / 8
+{x} @ constant(({x}).shape[-1:] + (3,))
+{x} * constant(({x}).shape)
+{x} + xp.asarray(constant(({x}).shape)).cumsum(0)[::-1] / 4
+np.outer({x}, {y})
+np.trace({x})
+np.tril({x}) + np.triu({x}, 2)
+np.cross(({x})[..., :3], ({y})[..., -3:])
+np.einsum('...i,...j->...ji', {x}, {like})
+np.einsum('ij,kj,k->i', {x}, {x}, ({x})[:, 0]) / 16
+np.stack([{x}, {x} + {like}], {a})
+np.concatenate([{x}, {y}], {a})
+np.concatenate([{x}, {y}], None)
+xp.asarray([({x}).mean(), ({y}).mean()])
+np.roll({x}, 2, {a})
+np.diff({x}, axis={a})
+np.tile({x}, 2)
+({x})[places({e}, len({x}))]
+({x})[..., places({e}, ({x}).shape[-1])]
+({x})[places(({e}).sum(), len({x}))].copy()
+({x})[places({e}, len({x})), places({e} + 1, ({x}).shape[1])]
+({x})[[0, -1, 0]]
+({x})[constant(({x}).shape) > 0]
+np.take_along_axis({x}, places(({e}).sum() + constant(({x}).shape), ({x}).shape[-1]), -1)
+xp.asarray(constant((5, 2)))[places({e}, 5)]
+np.linalg.cholesky(definite({m}))
+np.linalg.solve(definite({m}), {m})
+np.linalg.inv(definite({m}))
+np.linalg.det(definite({m}))
+np.linalg.slogdet(definite({m}))[1]
+np.linalg.eigvalsh(definite({m}))
+np.linalg.svd({m}, compute_uv=False)
+la.solve_triangular(definite({m}), ({m})[:, 0], lower=True)
+la.cho_solve((np.linalg.cholesky(definite({m})), True), {m})
+rebuilt(*np.linalg.eigh(definite({m})))
+rebuilt(*np.linalg.svd(definite({m}))[1::-1])
+np.matmul(*np.linalg.qr({m}))
+sk.scan(lambda s, row: (s / 2 + row, s * row), ({x})[0] / 2, {x} / 2)[1]
+sk.scan(lambda s, y: (s / 2 + y.mean() + {like}, s), {x} / 2, {y}, reverse=True)[0]
+repeated(lambda s: np.flip(s) / 2 + {x}, {x} / 2, places(({e}).sum(), 4))
+""".strip().splitlines()
 
-CHANGES = [
-    "",
-    "{w} += {fitting}",
-    "{w} *= {number}",
-    "{w} -= {w}[::-1]",
-    "{w}[...] = {fitting}",
-    "{w}[1:] = {w}[:-1]",
-    "{w}[::2] += {number}",
-    "{w}[..., -1] = ({x}).mean() if {w}.dtype.kind == 'c' else ({e}).max() > 0",
-    "{w}[0], {w}[-1] = {w}[-1], {w}[0]",
-    "{w}[...] = {w}.T",
-    "{w}.imag[...] = {w}.real[::-1]",
-    "{w}[places(({e}).sum(), len({w}))] = {number}",
-    "{w}[(places(({e}).sum(), len({w})) + np.arange(2)) % len({w})] = {w}[:2]",
-    "{w}[places({e}, len({w}))] = 1",
-    "{w}[{w}.dtype.kind in 'biu' and {w} > 1] = 0",
-    "np.add.at({w}, places({e}, len({w})), True)",
-    "np.add.at({w}, [0, 0, -1], {w}[-1])",
-    "np.multiply({w}, {fitting}, out={w})",
-    "",
-][1:-1]
+CHANGES = """
+{w} += {fitting}
+{w} *= {number}
+{w} -= {w}[::-1]
+{w}[...] = {fitting}
+{w}[1:] = {w}[:-1]
+{w}[::2] += {number}
+{w}[..., -1] = ({x}).mean() if {w}.dtype.kind == 'c' else ({e}).max() > 0
+{w}[0], {w}[-1] = {w}[-1], {w}[0]
+{w}[...] = {w}.T
+{w}.imag[...] = {w}.real[::-1]
+{w}[places(({e}).sum(), len({w}))] = {number}
+{w}[(places(({e}).sum(), len({w})) + np.arange(2)) % len({w})] = {w}[:2]
+{w}[places({e}, len({w}))] = 1
+{w}[{w}.dtype.kind in 'biu' and {w} > 1] = 0
+np.add.at({w}, places({e}, len({w})), True)
+np.add.at({w}, [0, 0, -1], {w}[-1])
+np.multiply({w}, {fitting}, out={w})
+""".strip().splitlines()
 
-VIEWS = [
-    ".T",
-    "[::-1]",
-    "[..., ::2]",
-    "[1:]",
-    "[..., :-1]",
-    "[-1]",
-    "[..., 0]",
-    "[None]",
-    "[:, None]",
-    ".real",
-    ".imag",
-    ".conj()",
-    ".reshape(-1)",
-    ".reshape(2, -1)",
-    ".T.reshape(-1, 3)",
-    ".diagonal()",
-    ".swapaxes(0, -1)",
-]
+VIEWS = """
+.T
+[::-1]
+[..., ::2]
+[1:]
+[..., :-1]
+[-1]
+[..., 0]
+[None]
+[:, None]
+.real
+.imag
+.conj()
+.reshape(-1)
+.reshape(2, -1)
+.T.reshape(-1, 3)
+.diagonal()
+.swapaxes(0, -1)
+""".strip().splitlines()
 
 WORDS = {
     "number": ["2", "3", "0.5", "-1.5", "True"],
