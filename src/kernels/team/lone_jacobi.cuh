@@ -144,6 +144,7 @@ SK_INLINE bool svd_alone(A given, T (&u)[M][Columns], Real (&values)[N], T (&v)[
     constexpr Real eps = epsilon<Real>;
     // Rounding alone leaves about this squared cosine between two columns.
     constexpr Real tolerance = M * eps * eps, negligible = eps * eps * eps * eps;
+    constexpr Real floor = least_normal<Real> / eps; // under which a rotation's squares underflow
     bool has_changed = N > 1;
 #pragma unroll 1
     for (int sweep = 0; sweep < lone_sweeps && has_changed; ++sweep) {
@@ -152,7 +153,8 @@ SK_INLINE bool svd_alone(A given, T (&u)[M][Columns], Real (&values)[N], T (&v)[
             const Real x = real_part(product(p, p)), y = real_part(product(q, q));
             const T coupling = product(p, q);
             const Real overlap = squared(coupling), both = x * y;
-            const bool is_due = overlap > fma(tolerance, both, negligible * (x + y) * (x + y));
+            const bool is_due =
+                overlap > fma(tolerance, both, fma(negligible * (x + y), x + y, floor));
             const PlaneRotation<T> r(x, y, pick(is_due, coupling, T{}));
             r.apply(w, p, q);
             r.apply(v, p, q);
