@@ -286,7 +286,10 @@ def select(x: DeviceArray, given: Any) -> Any:
     """x[given]"""
     key = _Key(x, given)
     with key.naming_bad_index():
-        return _core._gather(*key.operands(), *key.options)
+        picked = _core._gather(*key.operands(), *key.options)
+    # NumPy's x[i] is a view, so in a formula x[i][j] = y must not quietly change a copy.
+    is_view = _core._tracer() and picked.ndim and all(pick.array.ndim == 0 for pick in key.picks)
+    return _core.broadcast_to(picked, picked.shape) if is_view else picked
 
 
 def assign(x: DeviceArray, given: Any, value: Any) -> None:

@@ -133,11 +133,17 @@ def _loop(
             return _core.empty((), np.result_type(np.empty(0, tracer.precision), type(x)()))
         return _core.asarray(x)
 
+    def weakened(x: Any, old: Any, wider: Any) -> Any:
+        """A Python integer that meets floats takes their precision, as an int64 would not."""
+        is_promoted = type(x) is int and old.dtype.kind == "i" and wider.dtype.kind in "fc"
+        return _core.empty(wider.shape, tracer.precision) if is_promoted else wider
+
     models = map_leaves(model, first)
     for _ in range(MOST_WIDENINGS):
-        last, models = _record_loop(tracer, body, first, models, turns, condition)
-        if models is None:
+        last, wider = _record_loop(tracer, body, first, models, turns, condition)
+        if wider is None:
             return last
+        models = map_leaves(weakened, first, models, wider)
     raise TypeError("the dtypes of a loop's state keep changing; start it with the final ones")
 
 

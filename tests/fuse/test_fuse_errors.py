@@ -45,6 +45,7 @@ REFUSED = {
     "+= constant": (changes_a_constant, TypeError, r"skcuda_c\.zeros"),
     "= constant": (assigns_to_a_constant, (TypeError, ValueError), r"skcuda_c\.zeros|sequence"),
     "out": (lambda x: sk.add(x, 1, out=HOST), TypeError, "made outside"),
+    "picked row": (lambda x: x[None][x.argmin()].__setitem__(0, 1), ValueError, r"x\[i, j\]"),
     "shapes": (lambda x: x + x[:2], ValueError, r"\(3,\).*\(2,\)"),
     "index": (lambda x: x[3], IndexError, "index 3"),
     "indices": (lambda x: x[[0, 3]], IndexError, "index 3"),

@@ -181,7 +181,12 @@ def test_a_formula_can_look_at_a_status_and_recover(rng):
     ("group", "dtype", "shape"),
     sample(
         gpu=[case for case in CASES if case[0] in ("eigh", "svd") and case[2] not in (1, 45)],
-        standin=[("eigh", "complex64", 7), ("eigh", "float64", 3), ("svd", "float32", (4, 3))],
+        standin=[
+            ("eigh", "complex64", 7),
+            ("eigh", "float64", 3),
+            ("svd", "float32", (4, 3)),
+            ("svd", "float64", 3),
+        ],
     ),
     ids=describe,
 )

@@ -71,7 +71,8 @@ def test_states_of_every_form(rng):
 
 def test_a_number_in_the_state_takes_the_precision_of_the_data(rng):
     def formula(xs):
-        return sk.scan(lambda level, x: ((level + x) / 2, level + x), 0.0, xs)
+        mean, _ = sk.scan(lambda total, x: (total + x / len(xs), None), 0, xs)
+        return mean, *sk.scan(lambda level, x: ((level + x) / 2, level + x), 0.0, xs)
 
     check("(t)", formula, rng.normal(size=(5, 3000)).astype("float32"), tolerance=1e-5)
 

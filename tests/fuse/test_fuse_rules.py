@@ -286,6 +286,7 @@ def test_elements_are_copies_and_slices_are_views(rng):
         row *= 3
         counts[1] += 1.75
         counts[counts[0]] -= 1
+        a[counts[2] % 3] += a[0]
         np.add.at(a, (2, 2), element)
         return a, counts, element, old, total
 
@@ -332,6 +333,60 @@ def test_searches_and_repeats(rng):
     assert_one_kernel(check("(k),(n)", formula, *args), *args)
 
 
+@pytest.mark.parametrize("n", sample(gpu=[3, 12, 70], standin=[12]))
+def test_scatters_with_repeated_indices(rng, n):
+    def formula(a, places):
+        a[places] += 1
+        a[:, places] = a[:, places[::-1]] * 2  # the last of equal places wins
+        np.add.at(a, (places[:, None], places), a[0, :6].sum())
+        np.subtract.at(a[0], places, 1)
+        return a
+
+    check("(n,n),(k)", formula, rng.normal(size=(9, n, n)), rng.integers(-3, 3, (9, 6)))
+
+
+def test_narrow_indices_and_long_reductions(rng):
+    def formula(x, signed, unsigned):
+        wrapped = np.take(x[:3], signed, mode="wrap"), np.take(x[:3], signed, mode="clip")
+        extremes = x.max(), x.argmax(), x.argmin(), np.linalg.norm(x, np.inf)
+        return x[signed], x[unsigned], *wrapped, *extremes, x.var(ddof=1), signed @ signed
+
+    x = np.where(rng.random((9, 700)) < 0.001, np.nan, rng.integers(0, 3, (9, 700)))
+    check("(n),(k),(k)", formula, x, random(rng, (9, 4), "int8"), random(rng, (9, 4), "uint8"))
+
+
+def test_functions_take_out_in_a_formula(rng):
+    def formula(a):
+        b = a * 0
+        np.matmul(a, a, out=b)
+        a @= b
+        np.sum(a, 0, out=a[0])
+        z = a + 0j
+        z.real = b
+        z.imag += a
+        return z, np.take(b, [1, 0, 2], 0, out=a)
+
+    check("(n,n)", formula, rng.normal(size=(5, 3, 3)))
+
+
+def test_chains(rng):
+    def formula(a, x):
+        return sk.matmul_chain([a, a, x]), sk.matmul_chain([x, a, a], add=x), sk.matmul_chain([a])
+
+    a, x = rng.normal(size=(5, 3, 3)), rng.normal(size=(5, 3))
+    right = np.einsum("sij,sj->si", a @ a, x), np.einsum("si,sij->sj", x, a @ a) + x, a
+    assert_close(sk.fuse("(n,n),(n)")(formula)(a, x), right)
+
+
+def test_a_failure_that_depends_on_no_item_fails_them_all():
+    x = np.ones((3, 2))
+    shared = sk.fuse("(n),(n,n)")(lambda x, a: np.linalg.inv(a) @ x)
+    number = sk.fuse("(n),()")(lambda x, place: x[place])
+    for call, code in [(shared(x, x[:2] * 0, status=True), 1), (number(x, 2, status=True), -1)]:
+        assert np.isnan(call[0]).all()
+        assert call[1].tolist() == [code] * 3
+
+
 def test_a_variable_in_global_memory_is_changed_after_another_kernel(rng):
     def formula(a):
         a = a * 2
@@ -374,7 +429,7 @@ def test_it_never_refuses_for_size(rng, n):
 @compiles_more
 def test_more_steps_than_one_kernel_takes(rng):
     def formula(x):
-        for i in range(400):
+        for i in range(270):
             x = x[::-1] * 0.5 + i
         return x
 

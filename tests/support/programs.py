@@ -15,8 +15,8 @@ from support.arrays import DTYPES
 ITEMS = 4
 LARGEST_VALUE = 60
 
-# {x}, {y} and {z} are any values, and {e} and {f} exact ones. {like} broadcasts to {x}, {exact} to
-# {e}, and {a} is an axis of {x}. {m} is an inexact matrix, {w} a variable that may be written.
+# {x} and {y} are any values, {e} an exact one, {m} an inexact matrix, and {w} a variable that may
+# be written. {like} broadcasts to {x}, {exact} to {e} and {fitting} to {w}. {a} is an axis of {x}.
 EXPRESSIONS = """
 {x} + {like}
 {like} - {x}
@@ -69,14 +69,14 @@ xp.asarray([({x}).mean(), ({y}).mean()])
 np.roll({x}, 2, {a})
 np.diff({x}, axis={a})
 np.tile({x}, 2)
-({x})[places({e}, len({x}))]
-({x})[..., places({e}, ({x}).shape[-1])]
+({x})[places({e}, len({x}))].copy()
+({x})[..., places({e}, ({x}).shape[-1])].copy()
 ({x})[places(({e}).sum(), len({x}))].copy()
-({x})[places({e}, len({x})), places({e} + 1, ({x}).shape[1])]
+({x})[places({e}, len({x})), places({e} + 1, ({x}).shape[1])].copy()
 ({x})[[0, -1, 0]]
 ({x})[constant(({x}).shape) > 0]
 np.take_along_axis({x}, places(({e}).sum() + constant(({x}).shape), ({x}).shape[-1]), -1)
-xp.asarray(constant((5, 2)))[places({e}, 5)]
+xp.asarray(constant((5, 2)))[places({e}, 5)].copy()
 np.linalg.cholesky(definite({m}))
 np.linalg.solve(definite({m}), {m})
 np.linalg.inv(definite({m}))

@@ -2,6 +2,7 @@
 #include "python/functions/functions.h"
 
 #include "python/convert.h"
+#include "python/fuse/trace.h"
 
 /* Into `target`, or else into a new array. */
 static PyObject *copy(PyObject *value, sk_dtype dtype, PyObject *target, PyObject *stream)
@@ -59,6 +60,12 @@ int sk_array_assign(PyObject *self, PyObject *key, PyObject *value)
 {
     if (!value) {
         PyErr_SetString(PyExc_ValueError, "array elements cannot be deleted");
+        return -1;
+    }
+    if (sk_is_traced(self) && sk_view_of(self)->readonly) {
+        PyErr_SetString(PyExc_ValueError,
+                        "in a formula, a broadcast value or one that a value has picked, as in "
+                        "x[i], is read-only; assign to x[i, j], or to a copy");
         return -1;
     }
     if (sk_is_advanced_index(key)) {

@@ -28,8 +28,9 @@ static PyObject *apply_binary(sk_ufunc ufunc, PyObject *a, PyObject *b, const ch
 /* As in NumPy, the other operand gets no turn: Python would bind the name to its result. */
 static PyObject *apply_in_place(sk_ufunc ufunc, PyObject *a, PyObject *b)
 {
-    return sk_is_array_like(b) ? apply(ufunc, a, b, sk_is_traced_scalar(a) ? NULL : a)
-                               : sk_decline();
+    /* In a formula's x[i] += y, x[i] is read-only, and Python then assigns the result to it. */
+    const bool is_new = sk_is_traced_scalar(a) || (sk_is_traced(a) && sk_view_of(a)->readonly);
+    return sk_is_array_like(b) ? apply(ufunc, a, b, is_new ? NULL : a) : sk_decline();
 }
 
 #define DEFINE_BINARY(slot, ufunc, method)                                                         \

@@ -71,7 +71,7 @@ static sk_status make_constant(sk_view *view)
 static sk_status admit(sk_slot *slot)
 {
     sk_operand *operand = &slot->operand;
-    if (sk_is_array(operand->object) && sk_array_root((sk_array *)operand->object)->trace) {
+    if (sk_is_array(operand->object) && sk_is_traced(operand->object)) {
         return SK_OK;
     }
     if (slot->writes) {

@@ -10,10 +10,15 @@
 /* The thread's Tracer, borrowed, or NULL. */
 PyObject *sk_tracer(void);
 
+static inline bool sk_is_traced(PyObject *array)
+{
+    return sk_array_root((sk_array *)array)->trace;
+}
+
 /* A value with no axes stands for a NumPy scalar: indexing copies it, and += makes a new one. */
 static inline bool sk_is_traced_scalar(PyObject *array)
 {
-    return sk_view_of(array)->shape.ndim == 0 && sk_array_root((sk_array *)array)->trace;
+    return sk_view_of(array)->shape.ndim == 0 && sk_is_traced(array);
 }
 
 /* These take the place of making a result whose layout is set, and of running a call. */
