@@ -153,5 +153,4 @@ def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Expla
             "explain takes one of skcuda_c's functions that has a progress parameter, such as"
             f" matmul, sum or linalg.solve, not {function!r}"
         )
-    *fields, streaming = found
-    return Explanation(*fields, *streaming)
+    return Explanation(*found[:-1], *found[-1])

@@ -18,7 +18,7 @@ Cores: TypeAlias = tuple[tuple[Shape, np.dtype[Any]], ...]
 MOST_OPERANDS = 32
 
 
-def _frozen(name: str, value: Any) -> Hashable:
+def _frozen(name: str, value: Any) -> tuple[Any, ...]:
     """Values that are equal, such as 1 and 1.0, or 0.0 and -0.0, can still make other formulas."""
     if isinstance(value, np.ndarray | np.generic) and value.dtype != object:
         return type(value), value.dtype, value.shape, value.tobytes()

@@ -84,7 +84,7 @@ def _record_loop(
     state, earlier = map_leaves(carried, first, models), tracer.status
     active = None
     if condition is not None:
-        is_due = _truth(condition(map_leaves(copy, state)))
+        is_due: Any = _truth(condition(map_leaves(copy, state)))
         active = carried(is_due if tracer.active is None else is_due & tracer.active, is_due)
     before = tracer.status
     status = tracer.status = carried(0 if before is None else before, np.int32(0))
@@ -99,12 +99,13 @@ def _record_loop(
                 tracer.status = earlier
                 return None, wider
             # All is read before any is written. An item that is done keeps its state.
-            keep = copy if active is None else None
             new = map_leaves(
-                lambda x, old: keep(x) if keep else _core.where(active, x, old), new, state
+                lambda x, old: copy(x) if active is None else _core.where(active, x, old),
+                new,
+                state,
             )
             map_leaves(lambda old, x: old.__setitem__(..., x), state, new)
-            is_due = condition and _truth(condition(map_leaves(copy, state)))
+            is_due = None if condition is None else _truth(condition(map_leaves(copy, state)))
         can_fail = tracer.status is not status
         if can_fail:
             status[...] = tracer.status

@@ -25,7 +25,7 @@ class Tracer:
         self.active: DeviceArray | None = None  # whether the item is still in the loops around
         self.faults: list[str] = []
         precisions = [np.finfo(each).dtype for each in dtypes if each.kind in "fc"]
-        self.precision = np.result_type(np.float32, *precisions or [np.float64])
+        self.precision = np.result_type(np.float32, *precisions or [np.dtype(float)])
 
     def fail(self, status: Any, fault: str) -> None:
         """`status` is an array of int32, and not 0 wherever something has failed."""
