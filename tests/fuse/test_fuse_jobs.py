@@ -67,8 +67,7 @@ def test_streamed(name):
     function, args, expected = prepared(name)
     stacks = [is_stack for _, is_stack in JOBS[name].data(np.random.default_rng(1))]
     size = sum(x.nbytes for x in (*(x for x, s in zip(args, stacks, strict=True) if s), *expected))
-    room = 2**20 if name not in ("tangent", "kriging 100") else 2**23
-    room = sample(gpu=2**26, standin=room, cpu=0)
+    room = sample(gpu=2**25, standin=2**20, cpu=0)
     again = np.arange(COUNT * (2 * room // size + 1)) % COUNT
     args = [x[again] if is_stack else x for x, is_stack in zip(args, stacks, strict=True)]
     results = streamed(room, function, *args) if room else function(*args)
