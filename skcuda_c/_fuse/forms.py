@@ -1,6 +1,7 @@
 """Operations that a formula takes as the calls that they stand for, which it can fuse."""
 
 import functools
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,6 +21,19 @@ def matmul_chain(operands: Sequence[Any], *, add: Any = None, out: Any = None, *
     else:
         product = functools.reduce(_core.matmul, operands)
     return _core.positive(product, out) if add is None else _core.add(product, add, out)
+
+
+def matrix_power(a: Any, n: int, *, status: bool = False, **_: Any) -> Any:
+    a, n = _core.asarray(a), operator.index(n)
+    if a.ndim < 2 or a.shape[-1] != a.shape[-2]:
+        raise np.linalg.LinAlgError(f"matrix_power: a must be square, but has shape {a.shape}")
+    info = _core.zeros(a.shape[:-2], np.int32)
+    if n < 0:
+        a, info = _core.inv(a, status=True) if status else (_core.inv(a), info)
+    power = a if n else _core.broadcast_to(_core.eye(a.shape[-1], dtype=a.dtype), a.shape)
+    for bit in f"{abs(n):b}"[1:]:
+        power = power @ power @ a if bit == "1" else power @ power
+    return (power.copy(), info) if status else power.copy()
 
 
 def _searchsorted(x1: Any, x2: Any, side: str) -> Any:

@@ -11,12 +11,13 @@ sk_matrices sk_matrices_of(const sk_task *task)
 {
     const sk_linalg_options *options = task->options;
     const sk_view *a = task->operands[SK_A];
-    return (sk_matrices){(int)sk_rows(a),
-                         (int)sk_columns(a),
-                         task->inputs > 1 ? (int)sk_columns(task->operands[SK_B]) : 0,
-                         sk_dtypes[options->dtype].size,
-                         sk_is_complex(options->dtype),
-                         options};
+    return (sk_matrices){
+        (int)sk_rows(a),
+        (int)sk_columns(a),
+        task->inputs > 1 && task->operands[SK_B] ? (int)sk_columns(task->operands[SK_B]) : 0,
+        sk_dtypes[options->dtype].size,
+        sk_is_complex(options->dtype),
+        options};
 }
 
 static int longer(const sk_matrices *s)
@@ -71,6 +72,11 @@ static int elimination_lanes(const sk_matrices *s)
     return s->n <= SK_WARP ? lanes_for(s, (int)sk_ceil_div(s->n, LANE_ROWS)) : 0;
 }
 
+static int square_lanes(const sk_matrices *s)
+{
+    return s->m == s->n ? elimination_lanes(s) : 0;
+}
+
 static int triangle_lanes(const sk_matrices *s)
 {
     return s->n <= SK_WARP ? elimination_lanes(s) : SK_WARP;
@@ -80,6 +86,12 @@ static int elimination_scratch(const sk_matrices *s, int lanes)
 {
     return 2 * room(s, s->n, s->n, lanes) +
            (int)sk_round_up(3LL * s->n * (int)sizeof(short), s->size);
+}
+
+static int order_scratch(const sk_matrices *s, int lanes)
+{
+    (void)lanes;
+    return s->n * (int)sizeof(int);
 }
 
 /* ---- QR, eigenvalues and singular values ---- */
@@ -124,34 +136,51 @@ static int jacobi_scratch(const sk_matrices *s, int lanes)
            room(s, 2 * shorter(s) + 1, 1, lanes);
 }
 
+static bool fit_fits_lane(const sk_matrices *s)
+{
+    return jacobi_fits_lane(s) && longer(s) * s->k * s->size <= TEAM_BYTES;
+}
+
+static int fit_scratch(const sk_matrices *s, int lanes)
+{
+    return 2 * room(s, longer(s), shorter(s), lanes) + room(s, shorter(s), shorter(s), lanes) +
+           room(s, shorter(s), (int)sk_max(s->k, 1), lanes) + room(s, 3 * shorter(s) + 2, 1, lanes);
+}
+
 int sk_careful_bytes(const sk_matrices *s, int lanes)
 {
     const int u_columns = s->options->full ? longer(s) : shorter(s);
-    return SK_CAREFUL_ITEM_BYTES(longer(s), shorter(s), u_columns, (int)sk_min(lanes, SK_WARP),
-                                 s->is_complex ? 16 : 8);
+    return SK_CAREFUL_ITEM_BYTES(longer(s), shorter(s), u_columns, s->k,
+                                 (int)sk_min(lanes, SK_WARP), s->is_complex ? 16 : 8);
 }
 
 /* clang-format off */
-#define TRIANGLE(name, flags, outputs, reading)                                                    \
-    {name, name, "linalg", flags, NULL, outputs, reading, triangle_fits_lane, triangle_lanes, no_scratch, true}
+#define TRIANGLE(name, flags, outputs, reads_once)                                                    \
+    {name, name, "linalg", flags, NULL, outputs, reads_once, triangle_fits_lane, triangle_lanes, no_scratch, true}
 #define ELIMINATION(name, outputs)                                                                 \
-    {name, name, "linalg", "", NULL, outputs, SK_READ_ONCE, elimination_fits_lane, elimination_lanes, elimination_scratch, false}
+    {name, name, "linalg", "", NULL, outputs, true, elimination_fits_lane, elimination_lanes, elimination_scratch, false}
 #define JACOBI(name, function, flags, careful, outputs)                                            \
-    {name, function, "spectra", flags, careful, outputs, SK_READ_AGAIN, jacobi_fits_lane, jacobi_lanes, jacobi_scratch, false}
+    {name, function, "spectra", flags, careful, outputs, false, jacobi_fits_lane, jacobi_lanes, jacobi_scratch, false}
+#define FIT(name, careful, outputs)                                                                \
+    {name, name, "fits", "c", careful, outputs, false, fit_fits_lane, jacobi_lanes, fit_scratch, false}
 
 static const sk_fused_routine routines[] = {
-    TRIANGLE("cholesky", "u", "m", SK_READ_ONCE),
-    TRIANGLE("solve_triangular", "udt", "x", SK_READ_FREELY),
-    TRIANGLE("cho_solve", "u", "x", SK_READ_FREELY),
+    TRIANGLE("cholesky", "u", "m", true),
+    TRIANGLE("solve_triangular", "udt", "x", false),
+    TRIANGLE("cho_solve", "u", "x", false),
     ELIMINATION("solve", "x"),
     ELIMINATION("inv", "m"),
     ELIMINATION("det", "s"),
     ELIMINATION("slogdet", "ss"),
-    {"qr", "qr", "linalg", "", NULL, "mm", SK_READ_ONCE, qr_fits_lane, qr_lanes, qr_scratch, false},
+    {"lu_factor", "lu_factor", "linalg", "", NULL, "mv", true, NULL, square_lanes, elimination_scratch, false},
+    {"lu_solve", "lu_solve", "linalg", "t", NULL, "x", false, NULL, elimination_lanes, order_scratch, false},
+    {"qr", "qr", "linalg", "", NULL, "mm", true, qr_fits_lane, qr_lanes, qr_scratch, false},
     JACOBI("eigh", "eigh", "u", "SK_EIGH", "vm"),
     JACOBI("eigvalsh", "eigh", "u", "SK_EIGH", "vm"),
     JACOBI("svd", "svd", "", "SK_SVD", "mvm"),
     JACOBI("svdvals", "svd", "", "SK_SVD", "mvm"),
+    FIT("pinv", "SK_PINV", "m"),
+    FIT("lstsq", "SK_LSTSQ", "xvsv"),
 };
 /* clang-format on */
 
@@ -164,7 +193,9 @@ const sk_fused_routine *sk_fused_routine_of(const sk_task *task)
             const bool is_small = sk_max(sk_rows(task->operands[SK_A]),
                                          sk_columns(task->operands[SK_A])) <= LARGEST_ORDER &&
                                   s.k <= LARGEST_ORDER;
-            return is_small && !s.options->raw && !s.options->hermitian && routine->lanes(&s)
+            const bool has_cutoffs = strcmp(routine->name, "pinv") == 0 && task->operands[SK_B];
+            return is_small && !has_cutoffs && !s.options->raw && !s.options->hermitian &&
+                           routine->lanes(&s)
                        ? routine
                        : NULL;
         }

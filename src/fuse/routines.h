@@ -4,13 +4,6 @@
 #include "ops/linalg/problem.h"
 #include "ops/op.h"
 
-/* How a routine reads an input. */
-typedef enum {
-    SK_READ_ONCE,  /* it is copied, so each element may be computed as it is asked for */
-    SK_READ_AGAIN, /* but for the same elements, in the same way */
-    SK_READ_FREELY
-} sk_input_use;
-
 /* a is m x n, and b has k columns. */
 typedef struct {
     int m, n, k;
@@ -22,12 +15,12 @@ typedef struct {
 typedef struct {
     const char *name; /* of the operation */
     const char *function, *header;
-    const char
-        *flags; /* its template arguments: a letter for each of upper, unit and transposition */
+    const char *flags; /* u, d and t for the template arguments upper, unit and transposition; or c
+                          for a Cutoff */
     const char *careful; /* the sk_routine of careful.cu, or NULL */
     const char
         *outputs; /* for each, m if it is a matrix, v for a vector, s for a number; x is like b */
-    sk_input_use reading; /* of a */
+    bool reads_once; /* it copies a, so each element may be computed as it is asked for */
 
     /* Whether each lane can do it for itself, in its registers. NULL if it never can. */
     bool (*fits_lane)(const sk_matrices *);
@@ -45,3 +38,9 @@ sk_matrices sk_matrices_of(const sk_task *task);
 
 /* For careful_item.cuh. */
 int sk_careful_bytes(const sk_matrices *matrices, int lanes);
+
+/* Most routines copy their sides at once. */
+static inline bool sk_reads_once(const sk_fused_routine *routine, int input)
+{
+    return input == 0 ? routine->reads_once : input == 1 && !routine->careful;
+}

@@ -75,9 +75,8 @@ static void touch_matrices(sk_schedule *s, int step, const sk_work *work)
         const sk_view *view = sk_touched(task, i);
         const bool is_number =
             i == task->count || (i >= task->inputs && routine->outputs[i - task->inputs] == 's');
-        const bool is_static =
-            work->is_alone || is_number ||
-            (s->lanes == 1 && i < task->inputs && (i > 0 || routine->reading == SK_READ_ONCE));
+        const bool is_static = work->is_alone || is_number ||
+                               (s->lanes == 1 && i < task->inputs && sk_reads_once(routine, i));
         if (view) {
             touch(s, step, view, (access){is_static ? stack : UINT32_MAX, false});
             s->places[sk_variable_of(view)].is_dynamic |= !is_static && i >= task->inputs;

@@ -106,8 +106,7 @@ static int64_t count_evaluations(const sk_schedule *s, const sk_place *place)
     if (reader->kind != SK_FACTORIZATION) {
         return sk_shape_size(&reader->shape);
     }
-    const bool is_once =
-        place->read_as > 0 || sk_fused_routine_of(reader->task)->reading == SK_READ_ONCE;
+    const bool is_once = sk_reads_once(sk_fused_routine_of(reader->task), place->read_as);
     return is_once ? sk_shape_size(&reader->views[place->read_as].shape) : INT64_MAX;
 }
 

@@ -4,6 +4,7 @@
 #include "ops/array/elementwise.h"
 #include "ops/array/ops.h"
 #include "ops/array/reduce.h"
+#include "ops/linalg/linalg.h"
 
 #include <inttypes.h>
 
@@ -277,6 +278,19 @@ static void put_local_stores(sk_writer *w, const sk_work *work, int i)
     }
 }
 
+static void put_cutoff(sk_writer *w, const sk_task *task)
+{
+    sk_problem problem;
+    sk_problem_of(task, &problem);
+    const double numbers[] = {problem.screening.least_ratio, problem.screening.noise,
+                              problem.screening.rcond, problem.options.rounding};
+    for (int i = 0; i < SK_COUNT(numbers); ++i) {
+        sk_put(w, "%s", i == 0 ? ", Cutoff{" : ", ");
+        sk_put_number(w, (sk_scalar){numbers[i], 0, 0}, SK_FLOAT64);
+    }
+    sk_put(w, "}");
+}
+
 static void put_call(sk_writer *w, const sk_work *work, const sk_fused_routine *routine)
 {
     const sk_task *task = work->nest.task;
@@ -286,7 +300,7 @@ static void put_call(sk_writer *w, const sk_work *work, const sk_fused_routine *
     if (routine->careful) {
         sk_put(w, "%s_%s::Careful", routine->function, sk_dtypes[options->dtype].name);
     }
-    for (const char *flag = routine->flags; *flag; ++flag, comma = ", ") {
+    for (const char *flag = routine->flags; *flag && *flag != 'c'; ++flag, comma = ", ") {
         sk_put(w, "%s%d", comma,
                *flag == 'u'   ? options->upper
                : *flag == 'd' ? options->unit_diagonal
@@ -297,7 +311,10 @@ static void put_call(sk_writer *w, const sk_work *work, const sk_fused_routine *
     } else {
         sk_put(w, ">(Together<%d>{item, %d}", work->scratch_bytes, work->scratch_offset);
     }
-    for (int i = 0; i < task->inputs; ++i) {
+    if (*routine->flags == 'c') {
+        put_cutoff(w, task);
+    }
+    for (int i = 0; i < task->inputs && task->operands[i]; ++i) {
         sk_put(w, ", in%d", i);
     }
     for (int i = 0; routine->outputs[i]; ++i) {
@@ -313,13 +330,13 @@ static void put_factorization(sk_writer *w, const sk_work *work)
     const sk_dtype dtype = ((const sk_linalg_options *)task->options)->dtype;
     sk_open_tiles(w, work, UINT32_MAX, false, 1);
     const int blocks = sk_open_elements(w, work, UINT32_MAX);
-    for (int i = 0; i < task->inputs; ++i) {
+    for (int i = 0; i < task->inputs && task->operands[i]; ++i) {
         const sk_view *view = task->operands[i];
         sk_put(w,
                "const auto in%d = matrix_of<%" PRId64 ", %" PRId64
                ">([&](int a%d, int a%d) SK_ALWAYS_INLINE { return ",
                i, sk_rows(view), sk_columns(view), view->shape.ndim - 2, view->shape.ndim - 1);
-        sk_put_value(w, view, dtype);
+        sk_put_value(w, view, i == SK_EXTRA ? SK_INT64 : dtype);
         sk_put(w, "; });\n");
     }
     for (int i = 0; routine->outputs[i]; ++i) {

@@ -3,29 +3,30 @@
 #include "kernels/careful/careful_steps.cuh"
 
 struct Careful {
-    // The memory starts with A, U, V and the values. Returns whether it failed. It is rare and
+    // Takes a CarefulJob, which its workspace follows. Returns whether it failed. It is rare and
     // long, so it is not inlined.
-    static __device__ __noinline__ bool redo_item(char *memory, int m, int n, int u_columns,
-                                                  int teams)
+    template <class Job>
+    static __device__ __noinline__ bool redo_item(Job &job, double rcond, double rounding)
     {
         constexpr long long size = sizeof(Result);
-        sk_careful_params p = {};
-        p.rows = m;
-        p.columns = n;
-        p.u_columns = u_columns;
-        p.is_hermitian = routine == SK_EIGH;
+        const auto bytes = [](void *first) { return static_cast<char *>(first); };
+        sk_careful_params p = {Job::m,         Job::n,       Job::sides,
+                               Job::u_columns, Job::is_wide, routine == SK_EIGH};
+        p.rcond = rcond;
+        p.rounding = rounding;
         p.lanes = p.blocks = 1;
-        p.teams = teams;
-        p.inputs.data[SK_A] = memory;
-        p.inputs.row_strides[SK_A] = n * size;
-        p.inputs.column_strides[SK_A] = size;
-        p.u = {memory + size * m * n, 0, u_columns * size, size, 0};
-        p.v = {p.u.data + size * m * u_columns, 0, n * size, size, 0};
-        p.values = {p.v.data + size * n * n, 0, sizeof(Real), 0, 0};
+        p.teams = least(team_lanes, SK_WARP);
+        p.inputs = {{bytes(job.a), bytes(job.b)}, {Job::n * size, Job::sides * size}, {size, size}};
+        p.u = {bytes(job.u), 0, Job::u_columns * size, size};
+        p.v = {bytes(job.v), 0, Job::n * size, size};
+        p.solution =
+            routine == SK_PINV ? p.u : sk_careful_target{bytes(job.x), 0, Job::sides * size, size};
+        p.values = {bytes(job.values), 0, sizeof(Real)};
+        p.residuals = {bytes(job.residuals), 0, sizeof(Real)};
+        p.ranks = {bytes(&job.rank)};
         sk_lay_out_careful(&p, sizeof(Wide));
 
-        const long long used = p.values.data + n * sizeof(Real) - memory;
-        const CarefulMatrix matrix = {p, memory + (used + 15) / 16 * 16, 0, {}, true};
+        const CarefulMatrix matrix = {p, bytes(&job + 1), 0, {}, true};
         redo(MatrixThreads(p), matrix);
         return matrix.state().has_failed;
     }

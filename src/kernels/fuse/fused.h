@@ -40,11 +40,9 @@ typedef struct {
     sk_carries carries;
 } sk_fused_params;
 
-/* Enough for careful_item.cuh, for an m x n matrix with m >= n, and elements of 16 bytes at most.
- */
-#define SK_CAREFUL_ITEM_BYTES(m, n, u_columns, lanes, wide_size)                                   \
-    (((64 + 64 * (n) +                                                                             \
-       (wide_size) * ((m) + 1) *                                                                   \
-           (4 * (n) + 2 * (u_columns) + ((u_columns) > (n) ? (lanes) : 0))) +                      \
-      15) /                                                                                        \
+/* Enough for a CarefulJob and its workspace, for an m x n matrix with m >= n. */
+#define SK_CAREFUL_ITEM_BYTES(m, n, u_columns, sides, lanes, wide_size)                            \
+    ((128 + 64 * (n) +                                                                             \
+      (wide_size) * ((m) + 1) *                                                                    \
+          (4 * ((n) + (sides)) + 2 * (u_columns) + ((u_columns) > (n) ? (lanes) : 0))) /           \
      16 * 16)

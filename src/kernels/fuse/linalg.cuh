@@ -275,6 +275,49 @@ SK_INLINE int fused_slogdet(Who who, A a, Sign sign, Logarithm logarithm)
     return 0;
 }
 
+template <class Out, class Exchanges>
+struct Factorizing {
+    Out out;
+    Exchanges exchanges;
+
+    // If the guard finds the matrix singular, the pivot is cleared in the result.
+    template <class A, class Guard, class Pivots>
+    SK_INLINE int operator()(A a, Guard &guard, Pivots) const
+    {
+        const int info = lu_factor(Team{}, a, exchanges, guard);
+        assign(Team{}, out, reordered(a, guard.order()));
+        sync_movers();
+        const auto size = [&](int i, int) {
+            return size_word(guard.has_scaled
+                                 ? times_power_of_two(out(i, i), guard.shifts()(guard.order()(i)))
+                                 : out(i, i));
+        };
+        const int settled = guard.settle(info, matrix_of<A::rows>(size));
+        const bool is_cleared = settled != info && guard.doubts(settled - 1, size(settled - 1, 0));
+        sync_movers();
+        if (is_cleared && Team::rank() == 0) {
+            out(settled - 1, settled - 1) = {};
+        }
+        return is_cleared ? settled : info;
+    }
+};
+
+template <class Who, class A, class Out, class Exchanges>
+SK_INLINE int fused_lu_factor(Who who, A a, Out out, Exchanges exchanges)
+{
+    return guarded(who, a, Factorizing<Out, Exchanges>{out, exchanges});
+}
+
+template <int Transposition, class Who, class A, class B, class Exchanges, class X>
+SK_INLINE int fused_lu_solve(Who who, A lu, B b, Exchanges exchanges, X x)
+{
+    const auto order = *who.template borrow<Room<int, A::rows>>();
+    const bool is_valid = find_order(Team{}, exchanges, order);
+    assign(Team{}, x, b);
+    lu_solve<Transposition != 0>(Team{}, transformed<Transposition>(lu), order, x);
+    return is_valid ? 0 : 1;
+}
+
 // ---- QR ----
 
 template <class Who, class A, class Q, class R>

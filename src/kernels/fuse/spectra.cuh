@@ -1,20 +1,6 @@
-// Eigenvalues and singular values in a formula, as linalg.cuh has the others. A matrix that the
-// plain call would leave to careful.cu is done again by the same code, which `Careful` holds.
+// Eigenvalues and singular values in a formula, as linalg.cuh has the others.
 #pragma once
-#define SK_CAREFUL_LOADS 1
-#include "kernels/careful/careful_threads.cuh"
-#include "kernels/fuse/linalg.cuh"
-
-// For careful_item.cuh.
-template <class T, int Routine>
-struct CarefulOptions {
-    using a_type = T;
-    using b_type = T;
-    using out_type = T;
-    using result_type = T;
-    static constexpr int a_alignment = sizeof(T), b_alignment = sizeof(T),
-                         out_alignment = sizeof(T), routine = Routine;
-};
+#include "kernels/fuse/second_chance.cuh"
 
 // As sk_screening_for finds it.
 template <class Real, int N>
@@ -27,75 +13,6 @@ SK_INLINE void assign_if_present(Team team, To to, From from)
     if constexpr (To::columns > 0) {
         assign(team, to, from);
     }
-}
-
-// A warp waits for a workspace that no other has. Those that hold one are running, so it gets it.
-class Workspace
-{
-    int *lock;
-
-public:
-    char *own; // the part for the caller's team
-
-    SK_INLINE explicit Workspace(const sk_fused_params &p)
-    {
-        constexpr int lanes = least(team_lanes, SK_WARP);
-        const unsigned slot =
-            (blockIdx.x * (block_threads / SK_WARP) + threadIdx.x / SK_WARP) % p.workspaces;
-        lock = p.locks + slot;
-        own = p.workspace +
-              (1ULL * slot * (SK_WARP / lanes) + threadIdx.x % SK_WARP / lanes) * careful_bytes;
-        while (threadIdx.x % SK_WARP == 0 && atomicCAS(lock, 0, 1) != 0) {
-            let_other_blocks_run();
-        }
-        __syncwarp();
-    }
-
-    SK_INLINE void release() const
-    {
-        __threadfence();
-        __syncwarp();
-        if (threadIdx.x % SK_WARP == 0) {
-            atomicCAS(lock, 1, 0);
-        }
-    }
-};
-
-// A is U S V^H, where it is not wide. For eigh, v gets the vectors. Returns the new info.
-template <class Careful, class Who, class A, class U, class Values, class V>
-SK_INLINE int redo_carefully(Who who, bool is_due, int info, A a, U u, Values values, V v)
-{
-    using T = ElementOf<A>;
-    using Team = typename Who::Team;
-    using Warp = Lanes<least(team_lanes, SK_WARP)>;
-    constexpr int m = A::rows, n = A::columns, u_columns = most(U::columns, n);
-    static_assert(SK_CAREFUL_ITEM_BYTES(m, n, u_columns, Warp::lanes, is_complex<T> ? 16 : 8) <=
-                  careful_bytes);
-    is_due = is_due && info == 0 && who.item.exists();
-    if (!__any_sync(whole_warp, is_due)) {
-        return info;
-    }
-    const Workspace workspace(who.item.params());
-    const Matrix<T, m, n> given = {reinterpret_cast<T *>(workspace.own)};
-    const Matrix<T, m, u_columns> new_u = {given.first + m * n};
-    const Matrix<T, n, n> new_v = {new_u.first + m * u_columns};
-    const Matrix<RealOf<T>, n, 1> new_values = {reinterpret_cast<RealOf<T> *>(new_v.first + n * n)};
-    if (!Who::is_alone || Warp::rank() == 0) {
-        assign(Team{}, given,
-               matrix_of<m, n>([&](int i, int j) { return pick(is_due, a(i, j), T{}); }));
-    }
-    __syncwarp();
-    const bool has_failed = Careful::redo_item(workspace.own, m, n, u_columns, Warp::lanes);
-    __syncwarp();
-    if (is_due) {
-        share_out<n>(Team{}, 0, [&](int i) { values(i) = new_values(i); });
-        share_out<m * U::columns>(Team{}, 0, [&](int i) {
-            u(i / u_columns, i % u_columns) = new_u(i / u_columns, i % u_columns);
-        });
-        share_out<n * V::columns>(Team{}, 0, [&](int i) { v(i / n, i % n) = new_v(i / n, i % n); });
-    }
-    workspace.release();
-    return is_due && has_failed ? 1 : info;
 }
 
 // A lone lane's eigenpairs, which are its values and v, or else its SVD.
@@ -196,11 +113,28 @@ SK_INLINE int fused_eigh(Who who, A given, Values values, Vectors vectors)
         team.sync();
         pairs.sort(team, values, vectors);
     }
-    return redo_carefully<Careful>(who, is_due, has_failed, a, Matrix<T, n, 0>{}, values, vectors);
+    using Job = CarefulJob<T, n, n, n>;
+    return redo_carefully<Careful, Job>(who, is_due, has_failed, a, Matrix<T, n, 0>{},
+                                        [&](Job &job) {
+                                            take_over(team, values, Matrix<Real, n, 1>{job.values});
+                                            take_over(team, vectors, Matrix<T, n, n>{job.v});
+                                        });
 }
 
-template <class Careful, class Who, class A, class U, class Values, class V>
-SK_INLINE int tall_svd(Who who, A a, U u, Values values, V v)
+struct Verdict {
+    bool has_failed, is_due;
+};
+
+template <class T, int M, int N>
+struct SvdMemory {
+    Room<T, M, N> copy;
+    Room<T, N> taus;
+    Room<RealOf<T>, N> unsorted;
+};
+
+// Of a matrix that is not wide. A team's scratch memory starts with an SvdMemory.
+template <class Who, class A, class U, class Values, class V>
+SK_INLINE Verdict quick_svd(Who who, A a, U u, Values values, V v)
 {
     using T = ElementOf<A>;
     using Real = RealOf<T>;
@@ -214,11 +148,7 @@ SK_INLINE int tall_svd(Who who, A a, U u, Values values, V v)
         has_failed = spectrum.has_failed;
         is_due = spectrum.is_due;
     } else {
-        struct Memory {
-            Room<T, m, n> copy;
-            Room<T, n> taus;
-            Room<Real, n> unsorted;
-        } &memory = who.template borrow<Memory>();
+        auto &memory = who.template borrow<SvdMemory<T, m, n>>();
         const auto work = *memory.copy;
         const Matrix<Real, n, 1> sorted = {values.first};
         assign(team, work, a);
@@ -230,7 +160,23 @@ SK_INLINE int tall_svd(Who who, A a, U u, Values values, V v)
             assign(team, v, corner<n, n>(work).transposed());
         }
     }
-    return redo_carefully<Careful>(who, is_due, has_failed, a, u, values, v);
+    return {has_failed, is_due};
+}
+
+template <class Careful, class Who, class A, class U, class Values, class V>
+SK_INLINE int tall_svd(Who who, A a, U u, Values values, V v)
+{
+    using T = ElementOf<A>;
+    constexpr int m = A::rows, n = A::columns, u_columns = most(U::columns, n);
+    using Job = CarefulJob<T, m, n, u_columns>;
+    const typename Who::Team team;
+    const Verdict verdict = quick_svd(who, a, u, values, v);
+    return redo_carefully<Careful, Job>(
+        who, verdict.is_due, verdict.has_failed, a, Matrix<T, m, 0>{}, [&](Job &job) {
+            take_over(team, u, Matrix<T, m, u_columns>{job.u});
+            take_over(team, values, Matrix<RealOf<T>, n, 1>{job.values});
+            take_over(team, v, Matrix<T, n, n>{job.v});
+        });
 }
 
 // The transpose of U S V^H is conj(V) S U^T, so a wide matrix's factors only change places.

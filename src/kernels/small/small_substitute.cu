@@ -9,26 +9,6 @@ __shared__ PerTeam<T, n, k> sides;
 __shared__ PerTeam<long long, n> pivots;
 __shared__ PerTeam<int, n> orders;
 
-// Follows each row back through the exchanges. False if one of them is out of range.
-SK_INLINE bool find_order()
-{
-    const auto exchanges = pivots[team];
-    bool is_bad = false;
-    share_out<n>(team, 0, [&](int i) { is_bad |= exchanges(i) < 0 || exchanges(i) >= n; });
-    is_bad = Team::votes(is_bad) != 0;
-    share_out<n>(team, 0, [&](int position) {
-        int row = position;
-#pragma unroll 8
-        for (int step = n - 1; step >= 0; --step) {
-            const int other = static_cast<int>(exchanges(step));
-            row = row == step ? other : row == other ? step : row;
-        }
-        orders[team](position) = is_bad ? position : row;
-    });
-    Team::sync();
-    return !is_bad;
-}
-
 extern "C" __global__ void __launch_bounds__(threads, O::blocks)
     small_substitute(const sk_small_params params)
 {
@@ -44,7 +24,7 @@ extern "C" __global__ void __launch_bounds__(threads, O::blocks)
     } else if constexpr (O::routine == SK_CHO_SOLVE) {
         cho_solve(team, a, b);
     } else {
-        info = find_order() ? 0 : 1;
+        info = find_order(team, pivots[team], orders[team]) ? 0 : 1;
         lu_solve<O::flipped != 0>(team, a, orders[team], b);
     }
     block.report(info);

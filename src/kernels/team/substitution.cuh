@@ -120,6 +120,27 @@ SK_INLINE void cho_solve(Team, A lower, B b)
     X::transform(b, solve, b);
 }
 
+// Follows each row back through the exchanges. False if one of them is out of range.
+template <class Team, class Exchanges, class Order>
+SK_INLINE bool find_order(Team team, Exchanges exchanges, Order order)
+{
+    constexpr int n = Exchanges::rows;
+    bool is_bad = false;
+    share_out<n>(team, 0, [&](int i) { is_bad |= exchanges(i) < 0 || exchanges(i) >= n; });
+    is_bad = Team::votes(is_bad) != 0;
+    share_out<n>(team, 0, [&](int position) {
+        int row = position;
+#pragma unroll 8
+        for (int step = n - 1; step >= 0; --step) {
+            const int other = static_cast<int>(exchanges(step));
+            row = row == step ? other : row == other ? step : row;
+        }
+        order(position) = is_bad ? position : row;
+    });
+    Team::sync();
+    return !is_bad;
+}
+
 // Row i of the factors came from row order(i). If they are Transposed, the unit diagonal is the
 // upper one's, and the exchanges come last.
 template <bool Transposed = false, class Team, class A, class Order, class B>

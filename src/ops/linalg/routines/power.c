@@ -117,6 +117,7 @@ const sk_op sk_matrix_power_op = {
     .parameters = "a, n, *, " SK_KEYWORDS,
     .signature = "(n,n)->(n,n)",
     .options = (const sk_field[]){SK_FIELD_AS("n", number, INTEGER, NULL), SK_COMMON_OPTIONS},
+    .has_traced_form = true,
     .check = check,
     .fault = SK_SINGULAR,
 };
