@@ -10,6 +10,7 @@ import re
 from pathlib import Path
 
 import pytest
+from standin.build import install
 from support import native, toolkit
 from support.devices import run_python
 from support.toolkit import ROOT
@@ -133,7 +134,7 @@ def test_every_kernel_family_compiles_and_stays_in_registers(installation, tmp_p
     families = {}
     for program in programs:
         families.setdefault(re.findall(r'(\w+)\.cu"', program)[0], []).append(program)
-    assert set(families) == {path.stem for path in ROOT.glob("src/kernels/*/*.cu")}
+    assert {*families, "fused"} == {path.stem for path in ROOT.glob("src/kernels/*/*.cu")}
     if installation.name != "toolkit":  # a sample, with each family and both layouts
         programs = [program for members in families.values() for program in members[::7]]
     (tmp_path / "programs").write_text(json.dumps(programs))
@@ -156,6 +157,36 @@ def test_every_kernel_family_compiles_and_stays_in_registers(installation, tmp_p
         # CUDA's own sine has a stack frame, which it uses only for huge angles.
         measure = "spill stores" if program.startswith("// angles") else "stack frame"
         assert set(re.findall(rf"(\d+) bytes {measure}", log)) == {"0"}, f"{name}\n{program}"
+
+
+@pytest.fixture(scope="module")
+def formula_sources(tmp_path_factory):
+    """A thread, a few lanes and a block for each item. The stand-in is there to be planned for."""
+    toolkit.require()
+    folder = tmp_path_factory.mktemp("formulas") / "standin"
+    settings = install(folder, toolkit.include(), ROOT / "build/standin")
+    code = f"""if True:
+        import functools, json, runpy, numpy as np, skcuda_c as sk
+        jobs = runpy.run_path({str(ROOT / "tests/support/formulas.py")!r})["JOBS"]
+        def source(job):
+            function = sk.fuse(job.signature)(functools.partial(job.formula, np, sk.linalg))
+            return sk.explain(function, *(x for x, _ in job.data(np.random.default_rng(0)))).source
+        fit = sk.fuse("(m,n),(m)")(lambda a, b: np.linalg.lstsq(a, b, rcond=None))
+        sources = [source(jobs[name]) for name in ("diffusion", "beamformer", "kriging 100")]
+        print(json.dumps([*sources, sk.explain(fit, np.ones((9, 9, 5)), np.ones(9)).source]))
+    """
+    return run_python(code, SKCUDA_C_DEVICE="cuda", **settings).stdout
+
+
+def test_formulas_compile(installation, formula_sources, tmp_path):
+    (tmp_path / "sources").write_text(formula_sources)
+    code = f"""
+        oldest = "sm_60" if sk.loader.load("nvrtc").version < (13, 0) else "sm_75"
+        entry, options = '\\n#include "kernels/fuse/fused.cu"', ["-I", {str(ROOT / "src")!r}]
+        sources = json.load(open({str(tmp_path / "sources")!r}))
+        answer = [sk.jit.compile(each + entry, oldest, options)[:4].hex() for each in sources]
+    """
+    assert installation.ask(code) == ["7f454c46"] * 4
 
 
 def test_tiles_for_tensor_cores_compile_for_a_target_that_has_none():
