@@ -369,6 +369,18 @@ def test_functions_take_out_in_a_formula(rng):
     check("(n,n)", formula, rng.normal(size=(5, 3, 3)))
 
 
+@pytest.mark.parametrize(
+    "shape", sample(gpu=[(64, 64), (37, 61), (7, 64), (100, 9)], standin=[(37, 61)]), ids=str
+)
+def test_a_shared_matrix_times_vectors_keeps_the_items_apart(rng, shape):
+    x, matrix = rng.normal(size=(45, shape[1])), rng.normal(size=shape)
+    function = check("(n),(m,n)", lambda x, a: np.tanh(a @ x) @ a, x, matrix)
+    results = function(x, matrix)
+    x[3], x[40, 0] = np.nan, np.inf
+    assert_same_bits(function(x, matrix)[4:40], results[4:40])
+    assert_same_bits(function(x[5:16], matrix), results[5:16])
+
+
 def test_chains(rng):
     def formula(a, x):
         return sk.matmul_chain([a, a, x]), sk.matmul_chain([x, a, a], add=x), sk.matmul_chain([a])
