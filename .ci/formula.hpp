@@ -18,6 +18,7 @@ SK_INLINE void formula(const sk_fused_params &p)
     const Matrix<float, 3, 3> a = {item.in_slab<float>(0)}, x = {item.in_slab<float>(36)};
     item.load<Staged<float, 9, 3, 3>>(0, 0);
     item.finish_loads();
-    item.report(fused_inv(Alone{item}, a, x) + fused_pinv<fit::Careful>(Alone{item}, Cutoff{}, a, x));
+    item.report(fused_inv(Alone{item}, a, x) +
+                fused_pinv<fit::Careful>(Alone{item}, Cutoff{}, a, x));
     item.store<Staged<float, 9, 3, 3>>(36, 1);
 }

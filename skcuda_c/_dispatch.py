@@ -13,7 +13,7 @@ import numpy as np
 
 import skcuda_c as sk
 from skcuda_c import _array, _core
-from skcuda_c._array import indexing, methods, sets
+from skcuda_c._array import assembly, indexing, methods, sets
 from skcuda_c._array.arguments import HOST_DATA, Function
 from skcuda_c._core import DeviceArray
 from skcuda_c._cpu.elementwise import NUMPY_NAMES
@@ -297,6 +297,7 @@ def functions() -> dict[Function, Function]:
             name: functools.partial(call_with, f"numpy.{name}", COUNTERPARTS[name])
             for name in ("broadcast_arrays", "meshgrid")
         },
+        **{name: getattr(assembly, name) for name in assembly.__all__},
         "concat": concatenate,
         "concatenate": concatenate,
         "dot": dot,

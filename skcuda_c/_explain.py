@@ -70,7 +70,9 @@ class Explanation:
         if self.chunk_shape is not None:
             headline += f"; streamed in {self.chunks} chunks, each a stack of {self.chunk_shape}"
         if self.route == "kernel" and self.saved is not None:
-            headline += f"; {', then '.join(self.kernels)}; {self.saved:.0%} of the bytes are saved"
+            headline += (
+                f"; {', then '.join(self.kernels)}; {int(100 * self.saved)}% of the bytes are saved"
+            )
         return "; ".join([headline, *(copies or ["no copies"])])
 
     def _repr_html_(self) -> str:
@@ -78,7 +80,7 @@ class Explanation:
 
         facts = [("Routine", self.routine), ("Order", self.order), ("Reason", self.reason)]
         facts += [(f"Launch {i}", each) for i, each in enumerate(self.kernels, 1)]
-        facts += [("Bytes saved", f"{self.saved:.0%}")] if self.saved else []
+        facts += [("Bytes saved", f"{int(100 * self.saved)}%")] if self.saved else []
         facts += [(f"Copy of {name}", why) for name, why in self.copies.items()]
         facts += [] if self.copies else [("Copies", "none")]
         if self.chunk_shape is not None:
@@ -100,7 +102,7 @@ def _describe(name: str, steps: int, lanes: int, threads: int, shared_bytes: int
         return f"a loop of {steps - 2} steps, run by the host" if steps > 1 else name
     team = "a thread" if lanes == 1 else "a block" if lanes > 32 else f"{lanes} lanes"
     return (
-        f"a kernel of {steps} steps, with {team} for each item, {threads} threads in a block and"
+        f"a kernel of {steps} step{'s' * (steps != 1)}, with {team} for each item, {threads} threads in a block and"
         f" {shared_bytes} bytes of shared memory"
     )
 

@@ -108,6 +108,16 @@ CALLS = [
     "np.full_like(a=x, fill_value=2)",
     "np.trace(a=x, offset=1)",
     "np.diagonal(a=x)",
+    "np.diag(x.ravel(), -2)",
+    "np.diag(x.reshape(2, -1), 1)",
+    "np.vstack([x.ravel(), np.ones(x.size)])",
+    "np.hstack([x.ravel(), 2.0])",
+    "np.hstack([x, x])",
+    "np.column_stack([x.ravel(), np.ones((x.size, 2))])",
+    "np.block([[x.reshape(1, -1), 2.0], [np.ones((2, x.size + 1))]])",
+    "np.kron(np.array([1.0, 2.0]), x)",
+    "np.inner(x, x)",
+    "np.vdot(1j * x, x)",
     "np.isin(element=x, test_elements=[1], assume_unique=False)",
     "np.searchsorted(a=x[1], v=B, side='right')",
     "np.unique(ar=x, return_counts=True)",
@@ -262,7 +272,7 @@ def test_an_option_that_we_lack_is_named(call, option):
         eval(call, globals(), {"x": sk.asarray(S)})
 
 
-@pytest.mark.parametrize("name", ["median", "cbrt", "vstack", "linalg.tensorinv", "hypot.reduce"])
+@pytest.mark.parametrize("name", ["median", "cbrt", "dstack", "linalg.tensorinv", "hypot.reduce"])
 def test_a_function_that_we_lack_is_named(name):
     with pytest.raises(TypeError, match=f"^numpy.{name} is not implemented"):
         operator.attrgetter(name)(np)(sk.asarray(S))
@@ -364,7 +374,7 @@ def test_what_we_lack_goes_to_an_array_that_declines_unknown_types():
 
     x = sk.asarray(S)
     assert np.allclose(Picky(), x) == np.allclose(x, b=Picky()) == "allclose"
-    assert np.vstack([x, Picky()]) == "vstack"
+    assert np.dstack([x, Picky()]) == "dstack"
 
 
 def test_the_operators_of_a_readable_array_defer_to_ours():

@@ -1,8 +1,8 @@
 """Fused formulas beside the floor and beside jax.jit(jax.vmap(...)), in nanoseconds for each item.
 
 The floor counts each stack and result once. Our calls pass status=True, so that they can be queued,
-as JAX's are. A first call is timed in a new process whose kernel cache is empty, and again when it is
-not. Exits with 1 if a result differs from numpy.vectorize's.
+as JAX's are. A first call is timed in a new process whose kernel cache is empty, and again when it
+is not. Exits with 1 if a result differs from numpy.vectorize's.
 """
 
 import argparse
@@ -115,9 +115,8 @@ def report_first_calls(path, names):
             run = functools.partial(
                 subprocess.check_output, command, env=settings, cwd=Path(__file__).parent
             )
-            print(
-                f"{name:14} first call {float(run()):.2f} s, from the disk cache {float(run()):.3f} s"
-            )
+            first, second = float(run()), float(run())
+        print(f"{name:14} first call {first:.2f} s, from the disk cache {second:.3f} s")
 
 
 def report_tiny_calls():

@@ -26,11 +26,10 @@ GROUPS = {
     "qr": [("qr", {}), ("qr", {"mode": "complete"}), ("qr", {"mode": "r"})],
     "eigh": [("eigh", {}), ("eigh", {"UPLO": "U"}), ("eigvalsh", {})],
     "svd": [("svd", {}), ("svd", {"full_matrices": False}), ("svdvals", {})],
+    "pivots": [("lu_factor", {}), ("lu_solve", {}), ("lu_solve", {"trans": 2, "k": 2})],
+    "fits": [("lstsq", {"k": 2}), ("lstsq", {}), ("pinv", {})],
     "others": [
-        ("lu_factor", {}),
-        ("lu_solve", {"trans": 1}),
-        ("lstsq", {"k": 2}),
-        ("pinv", {}),
+        ("pinv", {"hermitian": True}),
         ("qr", {"mode": "raw"}),
         ("svd", {"hermitian": True}),
         ("eig", {}),
@@ -42,7 +41,7 @@ OBLONG = [("float64", (5, 3)), ("complex64", (2, 4)), ("float32", (20, 7)), ("co
 CASES = sample(
     gpu=[
         *((group, *case) for group in list(GROUPS)[:-1] for case in SQUARE),
-        *((group, *case) for group in ("qr", "svd") for case in OBLONG),
+        *((group, *case) for group in ("qr", "svd", "fits") for case in OBLONG),
         *((group, "float64", 45) for group in GROUPS),
         ("others", "complex64", 5),
     ],
@@ -54,6 +53,9 @@ CASES = sample(
         ("qr", "complex64", (7, 9)),
         ("eigh", "complex64", 7),
         ("svd", "float32", (4, 3)),
+        ("pivots", "complex64", 5),
+        ("fits", "float32", (5, 3)),
+        ("fits", "complex128", (5, 8)),
     ],
     cpu=[(group, "complex64", 4) for group in GROUPS],
 )
@@ -202,6 +204,34 @@ def test_small_values_of_scaled_matrices(rng, group, dtype, shape):
 
 
 @pytest.mark.parametrize(
+    ("dtype", "shape"),
+    sample(gpu=OBLONG + SQUARE[2:7], standin=[("float32", (5, 3)), ("complex128", (5, 8))]),
+    ids=describe,
+)
+def test_fits_of_scaled_and_deficient_matrices_are_the_plain_ones(rng, dtype, shape):
+    a, b = draw(rng, "lstsq", dtype, shape, 40, ["well-conditioned"], k=2).args
+    is_tall = a.shape[1] >= a.shape[2]
+    lines = a.swapaxes(1, 2) if is_tall else a
+    lines[:30] *= 2.0 ** rng.integers(-18, 18, (30, lines.shape[1], 1))
+    lines[30:35, 0], lines[35:, 0] = 0, lines[35:, 1]
+
+    def formula(a, b):
+        x, _, rank, _ = sk.linalg.lstsq(a, b)
+        return x, sk.linalg.pinv(a), rank
+
+    *fused, rank = sk.fuse("(m,n),(m,k)")(formula)(a, b)
+    *plain, plain_rank = formula(a, b)
+    np.testing.assert_array_equal(rank, plain_rank)
+    for ours, expected, axis in zip(fused, plain, [2 if is_tall else 1] * 2, strict=True):
+        sizes = (
+            abs(expected).max(axis, keepdims=True)
+            + abs(expected).max((1, 2), keepdims=True) * 2.0**-40
+        )
+        assert (abs(ours - expected) <= np.finfo(dtype).eps ** 0.5 * sizes)[:30].all()
+        assert_close(ours[30:], expected[30:], np.finfo(dtype).eps ** 0.5)
+
+
+@pytest.mark.parametrize(
     ("dtype", "n"), sample(gpu=SQUARE[1:], standin=[("float32", 3), ("complex128", 9)])
 )
 def test_scaled_rows_and_columns_cost_elimination_no_more_than_the_plain_call(rng, dtype, n):
@@ -230,6 +260,7 @@ def test_integers_vectors_and_shared_matrices(rng):
             np.linalg.det(a[::-1, ::-1] > 0),
             np.linalg.matrix_power(a, 3),
             np.linalg.matrix_power(a, -2),
+            np.block([[np.diag(b), a], [a.T, np.kron(np.ones((3, 1)), b)]]),
             np.linalg.multi_dot([a, shared, b]),
         )
 

@@ -23,7 +23,7 @@ class Job(NamedTuple):
 
 
 def job(signature, dtype, data, count=1 << 20, name=None):
-    """`data` gives the stacks and the shared operands, which get the dtype unless they are whole."""
+    """`data` gives the stacks and the shared operands, which get the dtype but for integers."""
 
     def operands(rng):
         return [

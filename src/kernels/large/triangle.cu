@@ -73,7 +73,9 @@ SK_INLINE void solve_band(const System &system, int first, int rows)
     }
 }
 
-extern "C" __global__ void __launch_bounds__(band *parts, 24 / parts)
+// CUDA 11 needs a few more registers for it.
+extern "C" __global__ void __launch_bounds__(band *parts,
+                                             (__CUDACC_VER_MAJOR__ < 12 ? 20 : 24) / parts)
     triangle(const sk_triangle_params p)
 {
     const Offsets offsets = locate(blockIdx.x / p.sides, p.axes, p.rank);
