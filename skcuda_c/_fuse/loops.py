@@ -85,6 +85,8 @@ def _record_loop(
     active = None
     if condition is not None:
         is_due: Any = _truth(condition(map_leaves(copy, state)))
+        # What a failure leaves may never meet the condition.
+        is_due = is_due if tracer.status is None else is_due & (tracer.status == 0)
         active = carried(is_due if tracer.active is None else is_due & tracer.active, is_due)
     before = tracer.status
     status = tracer.status = carried(0 if before is None else before, np.int32(0))
@@ -96,7 +98,6 @@ def _record_loop(
             new = body(map_leaves(copy, state))
             wider = map_leaves(_widened, state, new)
             if any(map(operator.is_not, leaves(wider), leaves(state))):
-                tracer.status = earlier
                 return None, wider
             # All is read before any is written. An item that is done keeps its state.
             new = map_leaves(
@@ -112,6 +113,7 @@ def _record_loop(
         if active is not None:
             _core.logical_and(active, is_due & (status == 0) if can_fail else is_due, active)
     finally:
+        tracer.status = earlier  # unless the loop is kept
         _core._end_loop(wider is not None and all(map(operator.is_, leaves(wider), leaves(state))))
 
     tracer.status = copy(status) if can_fail else before

@@ -20,6 +20,7 @@ typedef struct {
     bool is_number;  /* an argument that travels in the launch */
     int born;        /* the number of steps when it was made */
     bool is_carried; /* from one turn of a loop to the next */
+    bool is_gone;    /* with the loop in which it was made */
 
     /* From sk_formula_survey. Those that are steps may be SK_NONE. */
     int writes, first_write, last_write, first_read, last_read;

@@ -177,7 +177,9 @@ static sk_status find_any(const machine *m, sk_view flags, bool *has_any)
     }
     SK_TRY(resolve(m, &flags, 0));
     if (!m->stream) {
-        *has_any = memchr((const void *)flags.address, true, sk_view_distinct_bytes(&flags));
+        for (int64_t i = 0; !*has_any && i < sk_shape_size(&m->box); ++i) {
+            *has_any = ((const char *)flags.address)[i]; /* which need not be 1 */
+        }
         return SK_OK;
     }
     cell any;

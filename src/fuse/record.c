@@ -96,13 +96,20 @@ sk_status sk_formula_add_constant(sk_formula *formula, const sk_view *values, sk
     return SK_OK;
 }
 
-/* An item that has left a loop still runs its steps, so only what the loop masks may change. */
-static sk_status check_writes(const sk_formula *formula, const sk_task *task)
+/* An item that has left a loop still runs its steps, so only what the loop masks may change, or be
+ * read after it. */
+static sk_status check_scopes(const sk_formula *formula, const sk_task *task)
 {
-    for (int i = task->inputs; i < task->count && formula->open_loop != SK_NONE; ++i) {
+    for (int i = 0; i < task->count; ++i) {
         const sk_variable *variable =
             task->operands[i] ? &formula->variables[sk_variable_of(task->operands[i])] : NULL;
-        if (variable && variable->born <= formula->open_loop && !variable->is_carried) {
+        if (variable && variable->is_gone) {
+            return SK_FAIL(SK_BAD_VALUE,
+                           "a value from a loop's body cannot be kept for later; make it part of "
+                           "the state, or an output of a scan");
+        }
+        if (variable && i >= task->inputs && variable->born <= formula->open_loop &&
+            !variable->is_carried) {
             return SK_FAIL(SK_BAD_VALUE,
                            "a loop's body cannot change an array that was made before the "
                            "loop; make it part of the state");
@@ -113,7 +120,7 @@ static sk_status check_writes(const sk_formula *formula, const sk_task *task)
 
 static sk_status append(sk_formula *formula, const sk_task *task)
 {
-    SK_TRY(formula->step_count < SK_MOST_STEPS ? check_writes(formula, task) : refuse_length());
+    SK_TRY(formula->step_count < SK_MOST_STEPS ? check_scopes(formula, task) : refuse_length());
     SK_TRY(make_room(&formula->steps, formula->step_count, sizeof(sk_step)));
     sk_task *copy = sk_task_copy(task);
     if (!copy) {
@@ -220,6 +227,10 @@ sk_status sk_formula_end_loop(sk_formula *formula, bool is_kept)
     const int begin = formula->open_loop;
     SK_TRY(begin != SK_NONE ? SK_OK : SK_FAIL(SK_BAD_STATE, "no loop has begun"));
     formula->open_loop = formula->steps[begin].loop;
+    for (int i = formula->variable_count - 1; i >= 0 && formula->variables[i].born > begin; --i) {
+        sk_variable *v = &formula->variables[i];
+        v->is_gone = v->role == SK_TEMPORARY && !v->is_carried;
+    }
     while (!is_kept && formula->step_count > begin) {
         free(formula->steps[--formula->step_count].task);
     }

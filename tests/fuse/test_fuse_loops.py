@@ -154,3 +154,42 @@ def test_loops_over_shared_operands_and_constants(rng):
         return x * total + fixed, sums, grown
 
     check("(n),(t,n),()", formula, rng.normal(size=(6, 3)), rng.normal(size=(40, 3)), 3)
+
+
+@pytest.mark.parametrize("first", [0.0, 0], ids=["kept", "traced again"])
+def test_a_value_cannot_escape_from_a_loop(first):
+    @sk.fuse("(t)")
+    def formula(xs):
+        seen = []
+        sk.scan(lambda s, x: (s + x, seen.append(s + x)), first, xs)
+        return seen[0]
+
+    with pytest.raises(ValueError, match="output of a scan"):
+        formula(np.ones((2, 3)))
+
+
+def test_a_loop_that_raises_leaves_no_status_behind():
+    @sk.fuse("(n,n)")
+    def formula(a):
+        with pytest.raises(TypeError):
+            sk.scan(lambda s, _: (float(np.linalg.inv(s)[0, 0]), None), a, length=2)
+        return a + 1
+
+    assert_close(formula(np.zeros((2, 1, 1))), np.ones((2, 1, 1)))
+
+
+def test_an_item_that_has_failed_enters_no_loop():
+    @sk.fuse("(n),()")
+    def formula(table, i):
+        step = table[i]
+        return sk.while_loop(lambda x: x < 3, lambda x: x + step, 0.0, 10**15)
+
+    results, status = formula(np.array([0.0, 2, 0]), np.array([1, 3]), status=True)
+    assert_close((results, status), (np.array([4, np.nan]), np.int32([0, -1])))
+
+
+def test_a_condition_may_be_any_byte():
+    def formula(flag):
+        return sk.while_loop(lambda s: s[0], lambda s: (False, s[1] + 1), (flag, 0), 2)[1]
+
+    check("()", formula, np.uint8([255, 0, 2]).view(bool))
