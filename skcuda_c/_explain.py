@@ -102,8 +102,8 @@ def _describe(name: str, steps: int, lanes: int, threads: int, shared_bytes: int
         return f"a loop of {steps - 2} steps, run by the host" if steps > 1 else name
     team = "a thread" if lanes == 1 else "a block" if lanes > 32 else f"{lanes} lanes"
     return (
-        f"a kernel of {steps} step{'s' * (steps != 1)}, with {team} for each item, {threads} threads in a block and"
-        f" {shared_bytes} bytes of shared memory"
+        f"a kernel of {steps} step{'s' * (steps != 1)}, with {team} for each item, {threads}"
+        f" threads in a block and {shared_bytes} bytes of shared memory"
     )
 
 

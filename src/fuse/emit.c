@@ -38,7 +38,8 @@ static void put_needs(sk_writer *w, const sk_task *task)
     const sk_dtype dtype = ((const sk_linalg_options *)task->options)->dtype;
     char piece[96] = "";
     put_include(w, routine->header);
-    sk_append(piece, sizeof piece, "namespace %s_%s {\n", routine->function, sk_dtypes[dtype].name);
+    sk_append(piece, sizeof piece, "namespace %s_%s {\n", sk_function_of(routine),
+              sk_dtypes[dtype].name);
     if (routine->careful && !has_written(w, piece)) {
         sk_put(w,
                "%susing Options = CarefulOptions<%s, %s>;\n#include "

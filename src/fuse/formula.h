@@ -69,6 +69,16 @@ static inline int64_t sk_variable_bytes(const sk_variable *variable)
     return sk_shape_size(&variable->shape) * sk_dtypes[variable->dtype].size;
 }
 
+/* Of each item in memory. A lane can then move several of its elements at once. */
+static inline int sk_item_alignment(const sk_variable *variable)
+{
+    const int size = sk_dtypes[variable->dtype].size;
+    return variable->is_shared
+               ? size
+               : (int)sk_max(sk_common_power_of_two(sk_variable_bytes(variable), SK_CHUNK_BYTES),
+                             size);
+}
+
 /* A task's operands and then its status, any of which may be NULL. Those from `inputs` on are
  * written. */
 static inline sk_view *sk_touched(const sk_task *task, int i)

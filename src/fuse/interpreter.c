@@ -256,20 +256,25 @@ static const sk_variable *operand_variable(const machine *m, int i)
 static bool suits(const machine *m, int i, const sk_view *view, int *carries)
 {
     const sk_need need = m->program->needs[i];
-    const int alignment = need == SK_LIKE_NEW ? SK_CHUNK_BYTES : sk_itemsize(view);
-    if (view->dtype != operand_variable(m, i)->dtype || sk_view_is_flagged(view)) {
+    const sk_variable *v = operand_variable(m, i);
+    const int alignment = need == SK_LIKE_NEW      ? SK_CHUNK_BYTES
+                          : need == SK_DENSE_ITEMS ? sk_item_alignment(v)
+                                                   : sk_itemsize(view);
+    if (view->dtype != v->dtype || sk_view_is_flagged(view)) {
         return false;
     }
     if (sk_view_is_contiguous(view) || need == SK_LIKE_NEW) {
         return sk_view_is_contiguous(view) && view->address % alignment == 0;
     }
     sk_view item = *view;
+    sk_view starts = *view;
     while (item.shape.ndim > m->program->formula.cores[i].ndim) {
         sk_view_remove_axis(&item, 0);
     }
+    starts.shape.ndim -= need == SK_DENSE_ITEMS ? item.shape.ndim : 0;
     const int taken = *carries + sk_count_carries(view);
     const bool does = taken <= SK_FUSED_CARRIES &&
-                      sk_view_alignment(view, alignment) == alignment &&
+                      sk_view_alignment(&starts, alignment) == alignment &&
                       (need == SK_ANY_STRIDES || sk_view_is_contiguous(&item));
     *carries = does ? taken : *carries;
     return does;
@@ -367,7 +372,9 @@ static int64_t choose_box(const machine *m, int carries)
     int64_t bytes = m->program->item_bytes;
     for (int i = 0; i < formula->arguments + formula->results; ++i) {
         const sk_variable *v = operand_variable(m, i);
-        bytes += v->is_shared || suits(m, i, m->operands[i], &carries) ? 0 : sk_variable_bytes(v);
+        bytes += !m->operands[i] || v->is_shared || suits(m, i, m->operands[i], &carries)
+                     ? 0
+                     : sk_variable_bytes(v);
     }
     return bytes > 0 ? sk_max(BOX_BYTES / bytes, 1) : INT64_MAX;
 }

@@ -12,7 +12,7 @@ static sk_locator locate(const sk_view *view, int axes, sk_carries *carries)
     sk_shape order;
     order.ndim = 0;
     sk_order_as_c(view, (UINT64_C(1) << axes) - 1, &order);
-    return sk_locator_of(view, &order, SK_CHUNK_BYTES / sk_itemsize(view), carries);
+    return sk_locator_of(view, &order, 1, carries);
 }
 
 int sk_count_carries(const sk_view *view)

@@ -17,16 +17,16 @@ int64_t sk_nest_count(const sk_nest *nest, uint32_t axes)
 }
 
 /* The indexed axes go last, and the others are broadcast. */
-static void arrange_indexed(const sk_view *x, int axes, const sk_shape *shape, sk_view *view)
+static void arrange_indexed(int axes, const sk_shape *shape, sk_view *view)
 {
-    *view = *x;
+    const sk_view x = *view;
     for (int i = 0; i < axes; ++i) {
         sk_view_remove_axis(view, 0);
     }
     sk_view_broadcast(view, shape);
     for (int i = 0; i < axes; ++i) {
-        view->strides[view->shape.ndim] = x->strides[i];
-        view->shape.extents[view->shape.ndim++] = x->shape.extents[i];
+        view->strides[view->shape.ndim] = x.strides[i];
+        view->shape.extents[view->shape.ndim++] = x.shape.extents[i];
     }
 }
 
@@ -35,10 +35,10 @@ static void describe_indexing(const sk_task *task, sk_nest *nest)
     const int axes = ((const sk_indexing *)task->options)->axes;
     const bool gathers = task->op == &sk_gather_op;
     nest->kind = gathers ? SK_GATHER : SK_SCATTER;
-    nest->shape = task->operands[gathers ? 2 : 0]->shape;
+    sk_view *indexed = gathers ? &nest->views[0] : &nest->out;
+    nest->shape = (gathers ? &nest->out : &nest->views[0])->shape;
     sk_view_broadcast(&nest->views[1], &nest->shape);
-    arrange_indexed(task->operands[gathers ? 0 : 2], axes, &nest->shape,
-                    gathers ? &nest->views[0] : &nest->out);
+    arrange_indexed(axes, &nest->shape, indexed);
 }
 
 /* The axes are the stack's, and then i, k and j. */

@@ -253,7 +253,7 @@ sk_status sk_fused_program_make(const sk_formula *traced, sk_specialization kind
         formula->variables[formula->operands[i]].is_shared = (kind.shared | kind.numbers) >> i & 1;
     }
     SK_TRY(sk_formula_simplify(formula, run));
-    program->segments = malloc((formula->step_count + 1) * sizeof(sk_segment));
+    program->segments = calloc(formula->step_count + 1, sizeof(sk_segment));
     program->cells = malloc((formula->variable_count + 1) * sizeof(int));
     if (!program->segments || !program->cells) {
         return SK_OUT_OF_HOST_MEMORY();

@@ -155,32 +155,29 @@ int sk_careful_bytes(const sk_matrices *s, int lanes)
 }
 
 /* clang-format off */
-#define TRIANGLE(name, flags, outputs, reads_once)                                                    \
-    {name, name, "linalg", flags, NULL, outputs, reads_once, triangle_fits_lane, triangle_lanes, no_scratch, true}
-#define ELIMINATION(name, outputs)                                                                 \
-    {name, name, "linalg", "", NULL, outputs, true, elimination_fits_lane, elimination_lanes, elimination_scratch, false}
-#define JACOBI(name, function, flags, careful, outputs)                                            \
-    {name, function, "spectra", flags, careful, outputs, false, jacobi_fits_lane, jacobi_lanes, jacobi_scratch, false}
-#define FIT(name, careful, outputs)                                                                \
-    {name, name, "fits", "c", careful, outputs, false, fit_fits_lane, jacobi_lanes, fit_scratch, false}
+#define TRIANGLE    "linalg", triangle_fits_lane, triangle_lanes, no_scratch, .takes_block = true
+#define ELIMINATION "linalg", elimination_fits_lane, elimination_lanes, elimination_scratch
+#define JACOBI      "spectra", jacobi_fits_lane, jacobi_lanes, jacobi_scratch
+#define FIT         "fits", fit_fits_lane, jacobi_lanes, fit_scratch
+#define ONCE        .reads_once = true
 
 static const sk_fused_routine routines[] = {
-    TRIANGLE("cholesky", "u", "m", true),
-    TRIANGLE("solve_triangular", "udt", "x", false),
-    TRIANGLE("cho_solve", "u", "x", false),
-    ELIMINATION("solve", "x"),
-    ELIMINATION("inv", "m"),
-    ELIMINATION("det", "s"),
-    ELIMINATION("slogdet", "ss"),
-    {"lu_factor", "lu_factor", "linalg", "", NULL, "mv", true, NULL, square_lanes, elimination_scratch, false},
-    {"lu_solve", "lu_solve", "linalg", "t", NULL, "x", false, NULL, elimination_lanes, order_scratch, false},
-    {"qr", "qr", "linalg", "", NULL, "mm", true, qr_fits_lane, qr_lanes, qr_scratch, false},
-    JACOBI("eigh", "eigh", "u", "SK_EIGH", "vm"),
-    JACOBI("eigvalsh", "eigh", "u", "SK_EIGH", "vm"),
-    JACOBI("svd", "svd", "", "SK_SVD", "mvm"),
-    JACOBI("svdvals", "svd", "", "SK_SVD", "mvm"),
-    FIT("pinv", "SK_PINV", "m"),
-    FIT("lstsq", "SK_LSTSQ", "xvsv"),
+    {"cholesky",         "u",   "m",    TRIANGLE, ONCE},
+    {"solve_triangular", "udt", "x",    TRIANGLE},
+    {"cho_solve",        "u",   "x",    TRIANGLE},
+    {"solve",            "",    "x",    ELIMINATION, ONCE},
+    {"inv",              "",    "m",    ELIMINATION, ONCE},
+    {"det",              "",    "s",    ELIMINATION, ONCE},
+    {"slogdet",          "",    "ss",   ELIMINATION, ONCE},
+    {"lu_factor",        "",    "mv",   "linalg", NULL, square_lanes, elimination_scratch, ONCE},
+    {"lu_solve",         "t",   "x",    "linalg", NULL, elimination_lanes, order_scratch, .careful = NULL},
+    {"qr",               "",    "mm",   "linalg", qr_fits_lane, qr_lanes, qr_scratch, ONCE},
+    {"eigh",             "u",   "vm",   JACOBI, .careful = "SK_EIGH"},
+    {"eigvalsh",         "u",   "vm",   JACOBI, .careful = "SK_EIGH", .function = "eigh"},
+    {"svd",              "",    "mvm",  JACOBI, .careful = "SK_SVD"},
+    {"svdvals",          "",    "mvm",  JACOBI, .careful = "SK_SVD", .function = "svd"},
+    {"pinv",             "c",   "m",    FIT, .careful = "SK_PINV"},
+    {"lstsq",            "c",   "xvsv", FIT, .careful = "SK_LSTSQ"},
 };
 /* clang-format on */
 

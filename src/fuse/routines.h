@@ -14,13 +14,13 @@ typedef struct {
 
 typedef struct {
     const char *name; /* of the operation */
-    const char *function, *header;
-    const char *flags; /* u, d and t for the template arguments upper, unit and transposition; or c
-                          for a Cutoff */
-    const char *careful; /* the sk_routine of careful.cu, or NULL */
-    const char
-        *outputs; /* for each, m if it is a matrix, v for a vector, s for a number; x is like b */
-    bool reads_once; /* it copies a, so each element may be computed as it is asked for */
+
+    /* u, d and t for the template arguments upper, unit and transposition; or c for a Cutoff. */
+    const char *flags;
+
+    /* For each, m if it is a matrix, v for a vector and s for a number; x is like b. */
+    const char *outputs;
+    const char *header; /* in kernels/fuse/ */
 
     /* Whether each lane can do it for itself, in its registers. NULL if it never can. */
     bool (*fits_lane)(const sk_matrices *);
@@ -29,7 +29,16 @@ typedef struct {
     int (*lanes)(const sk_matrices *);
     int (*scratch_bytes)(const sk_matrices *, int lanes);
     bool takes_block;
+    bool reads_once; /* it copies a, so each element may be computed as it is asked for */
+
+    const char *careful;  /* the sk_routine of careful.cu, or NULL */
+    const char *function; /* if it is not fused_<name> */
 } sk_fused_routine;
+
+static inline const char *sk_function_of(const sk_fused_routine *routine)
+{
+    return routine->function ? routine->function : routine->name;
+}
 
 /* NULL if there is none for a task of linalg with those options. */
 const sk_fused_routine *sk_fused_routine_of(const sk_task *task);

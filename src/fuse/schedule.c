@@ -233,7 +233,7 @@ static bool try_team(sk_schedule *s, int lanes, int shared_bytes, int64_t staged
 
 sk_status sk_schedule_make(sk_schedule *s, int shared_bytes, bool *fits)
 {
-    s->works = malloc((s->end - s->first + 1) * sizeof *s->works);
+    s->works = calloc(s->end - s->first + 1, sizeof *s->works);
     s->places = calloc(s->formula->variable_count + 1, sizeof *s->places);
     if (!s->works || !s->places) {
         return SK_OUT_OF_HOST_MEMORY();

@@ -51,7 +51,9 @@ int sk_unit_cost(const sk_task *task)
                : name <= sk_reduction_std                            ? 12
                                                                      : 3;
     }
-    return task->op == &sk_matmul_op ? (sk_is_complex(task->operands[SK_OUT]->dtype) ? 4 : 1) : 8;
+    return task->op == &sk_matmul_op
+               ? (sk_is_complex(((const sk_matmul_options *)task->options)->dtype) ? 4 : 1)
+               : 8;
 }
 
 /* ---- The survey ---- */
@@ -422,7 +424,8 @@ static bool is_worth_hoisting(const sk_task *task)
             sk_max(elements, task->operands[i] ? sk_shape_size(&task->operands[i]->shape) : 0);
     }
     const bool is_map = task->op == &sk_elementwise_op;
-    elements *= task->op == &sk_matmul_op ? sk_columns(task->operands[SK_B]) : 1;
+    elements *=
+        task->op == &sk_matmul_op && task->operands[SK_B] ? sk_columns(task->operands[SK_B]) : 1;
     return task->signature || task->inputs == 0 ||
            (!(is_map && sk_unit_cost(task) <= CHEAP_UNIT) &&
             elements * sk_unit_cost(task) > HOISTED_COST);

@@ -88,12 +88,12 @@ static void find_sinks(sk_schedule *s)
         const int next =
             nest->kind == SK_MAP ? s->places[sk_variable_of(&nest->out)].sink : SK_NONE;
         for (const sk_view *view = nest->views; view < nest->views + nest->inputs; ++view) {
-            int *sink = view->address ? &s->places[sk_variable_of(view)].sink : NULL;
-            const int own = sink && nest->kind == SK_MAP && sk_is_whole(s->formula, view)
-                                ? next >= 0 ? next : step
-                                : SK_NONE;
-            if (sink) {
-                *sink = *sink == UNREAD || *sink == own ? own : SK_NONE;
+            if (view->address) {
+                sk_place *place = &s->places[sk_variable_of(view)];
+                const int own = nest->kind != SK_MAP || !sk_is_whole(s->formula, view) ? SK_NONE
+                                : next >= 0                                            ? next
+                                                                                       : step;
+                place->sink = place->sink == UNREAD || place->sink == own ? own : SK_NONE;
             }
         }
     }
@@ -256,7 +256,7 @@ static int64_t tile_nest(const sk_schedule *s, sk_work *work, int budget)
         return REPLICATED_COST;
     }
     if (outputs * terms == 1 ||
-        (is_lone ? outputs * words <= UNROLLED_WORDS * (nest->terms ? 1 : 2) &&
+        (is_lone ? outputs * words <= UNROLLED_WORDS * (nest->terms ? 1LL : 2LL) &&
                        outputs * terms * unit <= budget && terms <= UNROLLED_TERMS
                  : outputs <= FEW_ELEMENTS && outputs * terms * unit <= REPLICATED_COST)) {
         unroll_all(work, UINT32_MAX);

@@ -93,21 +93,6 @@ static void put_map(sk_writer *w, const sk_work *work)
 
 /* ---- Reductions and products ---- */
 
-/* The number of an element in C order: within its tile, or else among all of those axes. */
-static void put_rank(sk_writer *w, const sk_work *work, uint32_t axes, bool is_in_tile)
-{
-    int64_t step = 1;
-    for (int i = work->nest.shape.ndim - 1; i >= 0; --i) {
-        const int64_t count = is_in_tile ? work->tiles[i] : work->nest.shape.extents[i];
-        if (axes >> i & 1 && count > 1) {
-            sk_put(w, "%c%d * %" PRId64 " + ",
-                   is_in_tile && sk_rolled_axes(work) >> i & 1 ? 'u' : 'a', i, step);
-            step *= count;
-        }
-    }
-    sk_put(w, "0");
-}
-
 static int64_t tile_size(const sk_work *work, uint32_t axes)
 {
     int64_t size = 1;
@@ -115,6 +100,20 @@ static int64_t tile_size(const sk_work *work, uint32_t axes)
         size *= axes >> i & 1 ? work->tiles[i] : 1;
     }
     return size;
+}
+
+/* The number of an element in C order: within its tile, or else among all of those axes. */
+static void put_rank(sk_writer *w, const sk_work *work, uint32_t axes, bool is_in_tile)
+{
+    int64_t step = is_in_tile ? tile_size(work, axes) : sk_nest_count(&work->nest, axes);
+    for (int i = 0; i < work->nest.shape.ndim; ++i) {
+        const int64_t count = is_in_tile ? work->tiles[i] : work->nest.shape.extents[i];
+        if (axes >> i & 1 && count > 1) {
+            sk_put(w, "%c%d * %" PRId64 " + ",
+                   is_in_tile && sk_rolled_axes(work) >> i & 1 ? 'u' : 'a', i, step /= count);
+        }
+    }
+    sk_put(w, "0");
 }
 
 /* Defines `totals`, with a state for each element of a tile of the axes in `outputs`. */
@@ -296,9 +295,9 @@ static void put_call(sk_writer *w, const sk_work *work, const sk_fused_routine *
     const sk_task *task = work->nest.task;
     const sk_linalg_options *options = task->options;
     const char *comma = routine->careful ? ", " : "";
-    sk_put(w, "const int info = fused_%s<", routine->function);
+    sk_put(w, "const int info = fused_%s<", sk_function_of(routine));
     if (routine->careful) {
-        sk_put(w, "%s_%s::Careful", routine->function, sk_dtypes[options->dtype].name);
+        sk_put(w, "%s_%s::Careful", sk_function_of(routine), sk_dtypes[options->dtype].name);
     }
     for (const char *flag = routine->flags; *flag && *flag != 'c'; ++flag, comma = ", ") {
         sk_put(w, "%s%d", comma,

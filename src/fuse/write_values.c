@@ -60,8 +60,9 @@ static void put_storage(sk_writer *w, int variable)
         sk_put(w, "const %s p%d[] = {item.number<%s>(%d)};\n", type, variable, type,
                place->operand);
     } else if (place->home == SK_IN_GLOBAL) {
-        sk_put(w, "auto *const p%d = item.in_global<%s%s>(%d, %d);\n", variable,
-               place->stores || !v->is_fixed ? "" : "const ", type, place->operand, v->is_shared);
+        sk_put(w, "auto *const p%d = item.in_global<%s%s, %d>(%d, %d);\n", variable,
+               place->stores || !v->is_fixed ? "" : "const ", type, sk_item_alignment(v),
+               place->operand, v->is_shared);
     } else if (place->home != SK_IN_SOURCE) {
         sk_put(w, "auto *const p%d = item.in_%s<%s>(%d);\n", variable,
                place->home == SK_IN_SLAB ? "slab" : "common", type, place->offset);

@@ -23,5 +23,5 @@ extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, locating_blocks)
         low = is_further ? middle + 1 : low;
         high = is_further ? high : middle;
     }
-    p.out[index] = low;
+    p.out[index] = static_cast<long long>(low);
 }

@@ -118,9 +118,9 @@ SK_FOR_BOTH void sk_lay_out_careful(sk_careful_params *p, long long size)
     /* Each team completes U in a column of its own. */
     const long long spare_columns = p->columns > p->teams ? p->columns : p->teams;
     const long long u_columns = p->u_columns > p->columns ? spare_columns : p->u_columns;
-    const long long head =
-        (long long)(sizeof(sk_careful_state) + p->columns * sizeof(sk_careful_column) +
-                    p->sides * sizeof(int));
+    const long long head = (long long)sizeof(sk_careful_state) +
+                           p->columns * (long long)sizeof(sk_careful_column) +
+                           p->sides * (long long)sizeof(int);
     p->a_offset = (head + size - 1) / size * size;
     p->v_offset = p->a_offset + p->columns * long_bytes;
     p->u_offset = p->v_offset + p->columns * short_bytes;

@@ -12,7 +12,7 @@ SK_INLINE void multiply_across_items(A a, X x, Out out)
     const int lane = static_cast<int>(threadIdx.x % SK_WARP), line = lane / 4, place = lane % 4;
     const auto of_item = [&](double &own, int item) -> double & {
         return *reinterpret_cast<double *>(reinterpret_cast<char *>(&own) +
-                                           (item - lane) * slab_bytes);
+                                           1LL * (item - lane) * slab_bytes);
     };
     __syncwarp();
 #pragma unroll 1

@@ -52,6 +52,8 @@ SK_INLINE void fetch(char *shared, const char *global)
     }
 }
 
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): offsets within a block are
+// small
 class Item
 {
     const sk_fused_params &p;
@@ -61,7 +63,7 @@ class Item
     static SK_INLINE unsigned mover() { return threadIdx.x % movers; }
     static SK_INLINE unsigned turn() { return mover() / team_lanes; }
 
-    // Calls move(shared, global, Element{}) for each part of the movers' items.
+    // Calls move(shared, global) for each part of the movers' items.
     template <class Layout, class Move, class MoveChunk>
     SK_INLINE void for_each_part(int offset, const sk_locator &operand, Move move,
                                  MoveChunk move_chunk) const
@@ -74,7 +76,8 @@ class Item
         };
         const bool is_whole = operand.is_dense && present == moved_items;
         if (is_whole && slab_bytes == bytes && !Layout::has_gaps &&
-            moved_items * bytes % SK_CHUNK_BYTES == 0) {
+            moved_items * bytes % SK_CHUNK_BYTES == 0 &&
+            reinterpret_cast<unsigned long long>(operand.data) % SK_CHUNK_BYTES == 0) {
 #pragma unroll 4
             for (unsigned i = mover() * SK_CHUNK_BYTES; i < moved_items * bytes;
                  i += movers * SK_CHUNK_BYTES) {
@@ -145,13 +148,14 @@ public:
         return reinterpret_cast<const T *>(dynamic_shared_memory() + offset);
     }
 
-    template <class T>
+    template <class T, int Alignment>
     SK_INLINE T *in_global(int operand, bool is_shared) const
     {
         const sk_locator &locator = p.operands[operand].locator;
-        return reinterpret_cast<T *>(
-            is_shared ? locator.data
-                      : address_of(first + (exists() ? turn() : 0), locator, p.carries));
+        const char *address = is_shared
+                                  ? locator.data
+                                  : address_of(first + (exists() ? turn() : 0), locator, p.carries);
+        return static_cast<T *>(__builtin_assume_aligned(address, Alignment));
     }
 
     template <class T>
@@ -240,6 +244,7 @@ public:
         }
     }
 };
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)
 
 // A lambda that is called would keep all that it captures in memory.
 #define SK_ALWAYS_INLINE __attribute__((always_inline))
@@ -256,7 +261,7 @@ template <class T, class Word>
 SK_INLINE T from_table(const Word *table, int index)
 {
     if constexpr (is_complex<T>) {
-        return {from_bits(table[2 * index]), from_bits(table[2 * index + 1])};
+        return {from_bits(table[2LL * index]), from_bits(table[2LL * index + 1])};
     } else if constexpr (is_same<T, float> || is_same<T, double>) {
         return from_bits(table[index]);
     } else if constexpr (is_same<T, Half> || is_same<T, Bool>) {

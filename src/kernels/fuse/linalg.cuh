@@ -151,7 +151,7 @@ struct InEachSlab {
 
     SK_INLINE auto operator[](int team) const
     {
-        char *room = reinterpret_cast<char *>(&own) + (team - Team::index()) * slab_bytes;
+        char *room = reinterpret_cast<char *>(&own) + 1LL * (team - Team::index()) * slab_bytes;
         return **reinterpret_cast<Room<T, Rows, Columns> *>(room);
     }
     SK_INLINE auto operator[](Team) const { return *own; }

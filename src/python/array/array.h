@@ -78,7 +78,7 @@ PyObject *sk_array_get_mT(PyObject *self, void *closure);
 PyObject *sk_array_get_mH(PyObject *self, void *closure);
 PyObject *sk_array_get_part(PyObject *self, void *is_imaginary);
 int sk_array_set_part(PyObject *self, PyObject *value, void *is_imaginary);
-PyObject *sk_array_diagonals(PyObject *self, PyObject *offset);
+PyObject *sk_array_diagonals(PyObject *self, PyObject *argument);
 PyObject *sk_array_transpose(PyObject *self, PyObject *args);
 PyObject *sk_array_reshape(PyObject *self, PyObject *args);
 PyObject *sk_py_broadcast_to(PyObject *module, PyObject *args, PyObject *kwargs);

@@ -33,6 +33,7 @@ static PyObject *apply_in_place(sk_ufunc ufunc, PyObject *a, PyObject *b)
     return sk_is_array_like(b) ? apply(ufunc, a, b, is_new ? NULL : a) : sk_decline();
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): these are no expressions */
 #define DEFINE_BINARY(slot, ufunc, method)                                                         \
     PyObject *sk_array_##slot(PyObject *a, PyObject *b)                                            \
     {                                                                                              \
@@ -48,6 +49,7 @@ static PyObject *apply_in_place(sk_ufunc ufunc, PyObject *a, PyObject *b)
     {                                                                                              \
         return apply(sk_ufunc_##ufunc, a, NULL, NULL);                                             \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 SK_BINARY_OPERATORS(DEFINE_BINARY)
 SK_UNARY_OPERATORS(DEFINE_UNARY)

@@ -126,7 +126,7 @@ static PyObject *add_variable(PyObject *Py_UNUSED(module), PyObject *args)
     PyObject *shape = NULL;
     PyObject *dtype = NULL;
     int is_argument = 0;
-    sk_view view;
+    sk_view view = {0};
     sk_status status =
         PyArg_ParseTuple(args, "OOp", &shape, &dtype, &is_argument) ? check_tracing() : SK_RAISED;
     status = status == SK_OK ? sk_to_layout(shape, dtype, &view) : status;
@@ -175,8 +175,10 @@ static sk_status conclude(PyObject *answer)
         SK_TRY(find_view(PyList_GetItem(results, i), &view));
         SK_TRY(sk_formula_add_result(formula, view));
     }
-    SK_TRY(status == Py_None ? SK_OK : find_view(status, &view));
-    formula->status = status == Py_None ? SK_NONE : sk_variable_of(view);
+    if (status != Py_None) {
+        SK_TRY(find_view(status, &view));
+        formula->status = sk_variable_of(view);
+    }
     return SK_OK;
 }
 
@@ -192,9 +194,10 @@ static PyObject *record(PyObject *Py_UNUSED(module), PyObject *tracer)
 {
     static uint64_t serial;
     trace own = {tracer, calloc(1, sizeof(sk_formula)), .serial = ++serial};
-    PyObject *capsule = own.formula
-                            ? PyCapsule_New(own.formula, SK_FORMULA_CAPSULE, destroy_formula)
-                            : PyErr_NoMemory();
+    if (!own.formula) {
+        return PyErr_NoMemory();
+    }
+    PyObject *capsule = PyCapsule_New(own.formula, SK_FORMULA_CAPSULE, destroy_formula);
     if (!capsule) {
         free(own.formula);
         return NULL;

@@ -53,6 +53,7 @@ STANDIN_MATH(fma, (double x, double y, double z), (float x, float y, float z), (
 STANDIN_MATH(ldexp, (double x, int power), (float x, int power), (x, power))
 STANDIN_MATH(frexp, (double x, int *power), (float x, int *power), (x, power))
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type
 #define STANDIN_REAL_FUNCTIONS(Real)                                                               \
     inline Real rsqrt(Real x)                                                                      \
     {                                                                                              \
@@ -82,6 +83,7 @@ STANDIN_MATH(frexp, (double x, int *power), (float x, int *power), (x, power))
         return __builtin_isfinite(x);                                                              \
     }
 
+// NOLINTEND(bugprone-macro-parentheses)
 STANDIN_REAL_FUNCTIONS(float)
 STANDIN_REAL_FUNCTIONS(double)
 
