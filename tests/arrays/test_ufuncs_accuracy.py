@@ -6,6 +6,7 @@ from scipy import special
 from support.arrays import assert_same
 from support.problems import compiles_more, sample
 
+import skcuda_c as sk
 from skcuda_c import _core
 
 EPSILON = np.finfo("float64").eps
@@ -137,3 +138,17 @@ def test_integrals_at_the_ends_of_the_range():
     assert_same(_core._expi(plane([2000], [0.0])), plane([np.inf], [0]))
     assert_same(_core._exp1(plane([-60], [0.0, -0.0])).imag, np.array([-np.pi, np.pi]))
     assert_same(_core._expi(plane([60, -60], [0.0, -0.0])).imag, np.zeros(4))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_whole_powers_and_their_logarithms_are_exact(dtype):
+    def exact(values):
+        return np.array([float(each) for each in values], dtype)
+
+    twos, tens = range(-60, 61), range(11 if dtype == "float32" else 23)
+    for base, exponents in (2, twos), (10, tens), (-3, range(16)):
+        powers = exact(base**k for k in exponents)
+        np.testing.assert_array_equal(sk.pow(base, exact(exponents)), powers, strict=True)
+        if base > 0:
+            logarithm = sk.log2 if base == 2 else sk.log10
+            np.testing.assert_array_equal(logarithm(powers), exact(exponents), strict=True)

@@ -78,7 +78,7 @@ def test_copies_are_explained():
     assert sk.explain(sk.matmul, square, square.astype("float32")).copies.keys() == {"b"}
     assert sk.explain(sk.matmul, x, x, out=x).copies == {"out": "it overlaps an input"}
     assert "a is copied: it is in host memory" in str(sk.explain(sk.matmul, x.get(), x))
-    with pytest.raises(TypeError, match=r"skcuda_c\.matmul"):
+    with pytest.raises(TypeError, match="such as matmul"):
         sk.explain(np.matmul, x, x)
 
 

@@ -258,11 +258,12 @@ SK_INLINE void merge_slices(const sk_reduce_params &p)
 constexpr bool
     is_heavy = sizeof(Index) > sizeof(int) || is_complex<T::A::Type> ||
                sizeof(Term) > sizeof(double) || Options::a_alignment < sizeof(T::A::Type) ||
-               Options::reduction == sk_reduction_power_sum ||
                (!Options::is_tiled && batch > 8 && sizeof(State) > 8);
 constexpr int light_blocks = !Options::is_tiled ? 4 : sizeof(State) > 16 ? 5 : 6;
-constexpr int resident_blocks =
-    is_heavy ? locating_blocks : least(light_blocks, resident_threads / SK_KERNEL_THREADS);
+constexpr int resident_blocks = Options::reduction == sk_reduction_power_sum ? 2
+                                : is_heavy
+                                    ? locating_blocks
+                                    : least(light_blocks, resident_threads / SK_KERNEL_THREADS);
 
 extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, resident_blocks)
     reduce(const sk_reduce_params p)

@@ -92,12 +92,14 @@ SK_INLINE T pow(T x, T y)
 {
     if constexpr (is_complex<T>) {
         return convert<T>(::pow(convert<Number>(x), convert<Number>(y)));
-    } else if constexpr (is_inexact<T>) { // the commonest are quicker so, and correctly rounded
-        return y == 2                 ? x * x
-               : y == 1               ? x
-               : y == -1              ? 1 / x
-               : y == T{0.5} && x > 0 ? ::sqrt(x)
-                                      : ::pow(x, y);
+    } else if constexpr (is_inexact<T>) { // the commonest are quicker so, and more accurate
+        const bool is_whole = fabs(y) >= 1 && fabs(y) <= 64 && y == ::trunc(y);
+        const T power = y == 2 ? x * x : is_whole ? whole_power(x, static_cast<int>(fabs(y))) : 0;
+        const bool is_invertible = y == -1 || (fabs(power) >= least_normal<T> && is_finite(power));
+        return is_whole && y > 0           ? power
+               : is_whole && is_invertible ? 1 / power
+               : y == T{0.5} && x > 0      ? ::sqrt(x)
+                                           : ::pow(x, y);
     } else {
         return static_cast<T>(integer_power(convert<Working<T>>(x), convert<Working<T>>(y)));
     }
@@ -246,7 +248,22 @@ SK_INLINE double exp(double x)
 
 SK_INLINE double log(double x)
 {
-    return logarithm(x);
+    return Logarithm(x).natural();
+}
+
+SK_INLINE double log2(double x)
+{
+    return Logarithm(x).binary();
+}
+
+SK_INLINE double log10(double x)
+{
+    return Logarithm(x).decimal();
+}
+
+SK_INLINE float log10(float x)
+{
+    return static_cast<float>(Logarithm(x).decimal());
 }
 
 SK_BINARY(atan2, ::atan2(x, y))
