@@ -24,6 +24,7 @@ import skcuda_c as sk
 from skcuda_c._bench import timing
 
 CHECKED = 64  # items
+JAX_ITEMS = 1 << 20  # its eigh fails on much longer stacks
 
 
 def load_jobs(path):
@@ -39,10 +40,9 @@ def as_tuple(results):
     return results if isinstance(results, tuple) else (results,)
 
 
-def tiled(x, count):
-    return sk.broadcast_to(sk.asarray(x), (-(-count // len(x)), *x.shape)).reshape(
-        -1, *x.shape[1:]
-    )[:count]
+def on_device(data, count):
+    """The operands, with each stack repeated to that many items."""
+    return [sk.asarray(x)[sk.arange(count) % len(x) if is_stack else ...] for x, is_stack in data]
 
 
 def error(job, data, results):
@@ -62,13 +62,13 @@ def error(job, data, results):
     return max(abs(ours[-CHECKED:].get() - right).max() / abs(right).max() for ours, right in pairs)
 
 
-def jax_contender(job, data, operands):
+def jax_contender(job, data, count):
     jax = measuring.import_jax()
     import jax.scipy.linalg as solvers
 
     formula = functools.partial(job.formula, jax.numpy, solvers)
     compiled = jax.jit(jax.vmap(formula, [0 if is_stack else None for _, is_stack in data]))
-    arrays = [jax.numpy.from_dlpack(x) for x in operands]
+    arrays = [jax.numpy.from_dlpack(x) for x in on_device(data, count)]
     return timing.Contender(lambda: compiled(*arrays), jax.block_until_ready)
 
 
@@ -76,7 +76,7 @@ def run_job(name, job, arguments, bandwidth):
     """Prints a line, and gives the share of the floor, or None if the results are wrong."""
     data = job.data(np.random.default_rng(0))
     count = max(job.count // arguments.shrink, 1)
-    operands = [tiled(x, count) if is_stack else sk.asarray(x) for x, is_stack in data]
+    operands = on_device(data, count)
     fused = fuse(job)
     results = as_tuple(fused(*operands))
     is_right = error(job, data, results) < job.tolerance
@@ -84,11 +84,13 @@ def run_job(name, job, arguments, bandwidth):
     floor = sum(x.nbytes for x in (*stacks, *results)) / bandwidth
     del results
     contenders = {"ours": timing.Contender(lambda: fused(*operands, status=True))}
-    contenders |= {"jax": jax_contender(job, data, operands)} if arguments.jax else {}
+    jax_count = min(count, JAX_ITEMS)
+    contenders |= {"jax": jax_contender(job, data, jax_count)} if arguments.jax else {}
     seconds = timing.interleave({who: timing.timer(each) for who, each in contenders.items()}, 5)
-    lead = f"{seconds['jax'] / seconds['ours']:8.1f}x JAX" if arguments.jax else ""
+    each = seconds["ours"] / count
+    lead = f"{seconds['jax'] / jax_count / each:8.1f}x JAX" if arguments.jax else ""
     print(
-        f"{name:14}{1e9 * seconds['ours'] / count:10.4g} ns {floor / seconds['ours']:5.0%}{lead}",
+        f"{name:14}{1e9 * each:10.4g} ns {floor / seconds['ours']:5.0%}{lead}",
         "" if is_right else "WRONG",
         *sk.explain(fused, *operands).kernels * arguments.schedules,
     )
