@@ -261,11 +261,6 @@ SK_INLINE double log10(double x)
     return Logarithm(x).decimal();
 }
 
-SK_INLINE float log10(float x)
-{
-    return static_cast<float>(Logarithm(x).decimal());
-}
-
 SK_BINARY(atan2, ::atan2(x, y))
 SK_BINARY(hypot, hypotenuse(x, y))
 SK_BINARY(logaddexp, x == y ? x + T(log_of_two) : maximum(x, y) + log1p(exp(-abs(x - y))))
