@@ -25,11 +25,8 @@ SK_INLINE double exponential(double x)
     const double sum = fma(bounded, 1.4426950408889634, rounder), doublings = sum - rounder;
     const double rest = fma(doublings, -low_log_of_two, fma(doublings, -high_log_of_two, bounded));
     const int exponent = static_cast<short>(bits_of(sum)), half = exponent >> 1;
-    const auto power = [](int n) {
-        return from_high_word<double>((n + exponent_bias<double> & 0x7ff)
-                                      << exponent_place<double>);
-    };
-    return exponential_series<0, 13>(rest) * power(half) * power(exponent - half);
+    return exponential_series<0, 13>(rest) * power_of_two<double>(half) *
+           power_of_two<double>(exponent - half);
 }
 
 // x is 2^doublings (1 + f), and log(1 + f) is f + tail. With s = f / (2 + f), that is 2 atanh s,

@@ -70,6 +70,14 @@ SK_INLINE int exponent_of_word(int word)
     return (word >> exponent_place<Real>)-exponent_bias<Real>;
 }
 
+// The result must be a normal number.
+template <class Real>
+SK_INLINE Real power_of_two(int exponent)
+{
+    return from_high_word<Real>(static_cast<unsigned>(exponent + exponent_bias<Real>)
+                                << exponent_place<Real>);
+}
+
 template <class T>
 SK_INLINE T times_power_of_two(T x, int exponent)
 {

@@ -20,12 +20,23 @@ class LoneLu
         SK_INLINE Matrix<T, N, N> matrix() { return {elements}; }
     };
 
+    // Two factors can make any shift up to this. A branch for each side would be slow to compile.
+    static constexpr int most_shift = 2 * (exponent_bias<Real> - 1);
+
+    static SK_INLINE T shifted(T x, int shift)
+    {
+        return scaled(scaled(x, power_of_two<Real>(shift / 2)),
+                      power_of_two<Real>(shift - shift / 2));
+    }
+
     static __device__ __noinline__ void even_out(Copy &copy)
     {
         short columns[N];
         const Matrix<short, N, 1> shifts = {copy.shifts};
         find_row_shifts<Team>(copy.matrix(), N, N, true, false, shifts,
                               Matrix<short, N, 1>{columns});
+        deal<Team>(
+            N, [&](int i) { shifts(i) = most(-most_shift, least(int{shifts(i)}, most_shift)); });
         shift_rows<Team>(copy.matrix(), N, N, shifts);
     }
 
@@ -124,10 +135,7 @@ public:
     {
         unrolled<B::columns>([&](int j) {
             T side[N];
-            unrolled<N>([&](int i) { side[i] = b(i, j); });
-            if (is_uneven) {
-                unrolled<N>([&](int i) { side[i] = times_power_of_two(side[i], shifts[i]); });
-            }
+            unrolled<N>([&](int i) { side[i] = shifted(b(i, j), shifts[i]); });
             substitute(side);
             unrolled<N>([&](int i) { x(i, j) = side[i]; });
         });
