@@ -59,7 +59,7 @@ def heat(axes: Axes, data: Data, rows: Rows) -> None:
         axes.text(column, row, f"{value:,g}", ha="center", va="center", color=colour)
     axes.set_xticks(range(values.shape[1]), map(str, data["columns"]))
     axes.set_yticks(range(len(rows)), rows)
-    axes.set_xlabel("n")
+    axes.set_xlabel("" if isinstance(data["columns"][0], str) else "n")
 
 
 def name_rows(axes: Axes, data: Data, rows: Rows) -> None:
