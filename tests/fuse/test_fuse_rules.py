@@ -96,7 +96,7 @@ def test_out_may_overlap_the_arguments(rng, function):
         given = place(a.copy()), place(x.copy())
         assert_same_bits(function(*given, out=given), results)
         given = place(a.copy()), place(x.copy())
-        assert_same_bits(function(*given, out=(given[0].mT, given[1][::-1])), results)
+        assert_same_bits(function(*given, out=(given[0].swapaxes(1, 2), given[1][::-1])), results)
         longer = place(np.concatenate([a, a[:1]]))
         function(longer[:-1], x, out=(longer[1:], place(x.copy())))
         assert_same_bits(longer[1:], results[0])
@@ -107,7 +107,7 @@ def test_results_may_swap_places_with_the_arguments(rng, n):
     a, b = rng.normal(size=(2, 3, n, n))
     given = sk.asarray(a.copy()), sk.asarray(b.copy())
     sk.fuse("(n,n),(n,n)")(lambda a, b: (b.T, a + b))(*given, out=given)
-    assert_same_bits(given, (b.mT, a + b))
+    assert_same_bits(given, (b.swapaxes(1, 2), a + b))
 
 
 def test_out_of_another_dtype_or_on_the_host(rng):
@@ -242,7 +242,7 @@ def test_fused_functions_call_each_other(rng):
         return inner(x, x, power=2), inner(a[:, None], a), *whole(a, x)
 
     a, x = operands(rng)
-    right = (x * x).sum(1) ** 2, a @ a.mT, *expected(whole, a, x)
+    right = (x * x).sum(1) ** 2, a @ a.swapaxes(1, 2), *expected(whole, a, x)
     function = sk.fuse("(n,n),(n)")(formula)
     assert_close(function(a, x), right)
     assert_one_kernel(function, a, x)
