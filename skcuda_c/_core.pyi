@@ -1413,80 +1413,6 @@ def qr(
            [ 0. ,  0.4]])
     """
 
-@overload
-def eigh(
-    a: _Operand,
-    UPLO: _Triangle = "L",
-    *,
-    stream: _StreamLike = None,
-    status: Literal[False] = False,
-    progress: bool = False,
-) -> EighResult:
-    """Compute the eigenvalues and eigenvectors of symmetric or Hermitian matrices.
-
-    Parameters
-    ----------
-    $hermitian
-    $linalg_options
-
-    Returns
-    -------
-    eigenvalues : (..., n) array
-        Real numbers, in ascending order.
-    eigenvectors : (..., n, n) array
-        Orthonormal columns, one for each value. Their signs or phases may differ from NumPy's.
-
-    $eigen_errors
-
-    See Also
-    --------
-    eigvalsh, eig
-
-    Examples
-    --------
-    >>> a = np.array([[2.0, 1.0], [1.0, 2.0]])
-    >>> w, v = sk.linalg.eigh(a)
-    >>> w.round(6), np.allclose(a @ v, v * w)
-    (array([1., 3.]), True)
-    """
-
-@overload
-def eigh(
-    a: _Operand,
-    UPLO: _Triangle = "L",
-    *,
-    stream: _StreamLike = None,
-    status: Literal[True],
-    progress: bool = False,
-) -> tuple[EighResult, Any]: ...
-def eigvalsh(
-    a: _Operand,
-    UPLO: _Triangle = "L",
-    *,
-    stream: _StreamLike = None,
-    status: bool = False,
-    progress: bool = False,
-) -> Any:
-    """Compute only the eigenvalues of symmetric or Hermitian matrices.
-
-    Parameters
-    ----------
-    $hermitian
-    $linalg_options
-
-    Returns
-    -------
-    (..., n) array
-        Real numbers, in ascending order.
-
-    $eigen_errors
-
-    Examples
-    --------
-    >>> sk.linalg.eigvalsh([[2.0, 1.0], [1.0, 2.0]]).round(6)
-    array([1., 3.])
-    """
-
 def svd(
     a: _Operand,
     full_matrices: bool = True,
@@ -1687,7 +1613,8 @@ def eig(
 
     See Also
     --------
-    eigh : Far quicker on stacks of small symmetric or Hermitian matrices.
+    eigh : For symmetric or Hermitian matrices, whose vectors it keeps orthogonal.
+    schur
 
     $eig_notes
 
@@ -1990,6 +1917,13 @@ _copy = _rint = _exp1 = _expi = _sine_integral = _cosine_integral = _unary
 _fmod = _binary
 _clip = _ravel_index = where
 
+
+# The operations under the functions of those names in _linalg/, which have the docstrings.
+def eigh(a: _Operand, UPLO: _Triangle = "L", **keywords: Any) -> Any: ...
+def eigvalsh(a: _Operand, UPLO: _Triangle = "L", **keywords: Any) -> Any: ...
+def schur(a: _Operand, **keywords: Any) -> Any: ...
+def _reorder_schur(t: _Operand, chosen: _Operand, **keywords: Any) -> Any: ...
+def _triangular_root(t: _Operand, **keywords: Any) -> Any: ...
 def _gather(x: _Operand, indices: _Operand, axes: int, axis: int, mode: str, /) -> Any: ...
 def _scatter(
     x: _Operand,

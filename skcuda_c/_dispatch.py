@@ -233,12 +233,8 @@ def dot(a: Any, b: Any, out: Any = None) -> Any:
 
 
 def multi_dot(arrays: Any, *, out: Any = None) -> Any:
-    """Its matrices are never stacks, which matmul_chain would take."""
     check_out(out)
-    arrays = list(arrays)
-    if any(np.ndim(each) > 2 for each in arrays):
-        raise np.linalg.LinAlgError("multi_dot takes no stacks; skcuda_c.matmul_chain does")
-    return sk.matmul_chain(arrays, out=out)
+    return sk.linalg.multi_dot(arrays, out=out)
 
 
 def transform(function: Function, /, *args: Any, **kwargs: Any) -> Any:
@@ -310,6 +306,8 @@ def functions() -> dict[Function, Function]:
     linalg |= {
         "matrix_rank": functools.partial(forward, np.linalg.matrix_rank, sk.linalg.matrix_rank),
         "multi_dot": multi_dot,
+        "tensorinv": functools.partial(forward, np.linalg.tensorinv, sk.linalg.tensorinv),
+        "tensorsolve": functools.partial(forward, np.linalg.tensorsolve, sk.linalg.tensorsolve),
     }
     fft: dict[str, Function] = {
         name: functools.partial(transform, getattr(sk.fft, name)) for name in sk.fft.__all__

@@ -146,6 +146,10 @@ def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Expla
     >>> sk.explain(sk.matmul, x, x.mT).copies
     {}
     """
+    if choose := getattr(function, "_choose", None):
+        own = {name: kwargs.pop(name) for name in ("stream", "status", "progress") if name in kwargs}
+        function, args, options, _ = choose(*args, **kwargs)
+        kwargs = options | own
     if isinstance(function, _core._Fused):
         return _explain_formula(*function._explain(*args, **kwargs))
     is_where = getattr(function, "__wrapped__", None) is _core.where

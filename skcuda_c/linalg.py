@@ -1,4 +1,4 @@
-"""NumPy's factorizations and solvers, and four of SciPy's, for stacks of matrices.
+"""NumPy's factorizations and solvers, and many of SciPy's, for stacks of matrices.
 
 The last two axes of an operand are a matrix, in any layout, and the other axes broadcast. The work
 is done in float32, float64, complex64 or complex128. Integers count as float64, and float16 is a
@@ -19,13 +19,28 @@ from skcuda_c._array.linalg import cross as cross
 from skcuda_c._array.linalg import diagonal as diagonal
 from skcuda_c._array.linalg import matrix_norm as matrix_norm
 from skcuda_c._array.linalg import matrix_rank as matrix_rank
+from skcuda_c._array.linalg import multi_dot as multi_dot
 from skcuda_c._array.linalg import outer as outer
 from skcuda_c._array.linalg import tensordot as tensordot
+from skcuda_c._array.linalg import tensorinv as tensorinv
+from skcuda_c._array.linalg import tensorsolve as tensorsolve
 from skcuda_c._array.linalg import trace as trace
 from skcuda_c._array.linalg import vecdot as vecdot
 from skcuda_c._array.linalg import vector_norm as vector_norm
 from skcuda_c._array.views import matrix_transpose as matrix_transpose
 from skcuda_c._core import matmul as matmul
+from skcuda_c._linalg.factors import cho_factor as cho_factor
+from skcuda_c._linalg.factors import cond as cond
+from skcuda_c._linalg.factors import lu as lu
+from skcuda_c._linalg.factors import orthogonal_procrustes as orthogonal_procrustes
+from skcuda_c._linalg.factors import polar as polar
+from skcuda_c._linalg.hermitian import eigh as eigh
+from skcuda_c._linalg.hermitian import eigvalsh as eigvalsh
+from skcuda_c._linalg.hermitian import pinvh as pinvh
+from skcuda_c._linalg.matrix_functions import expm as expm
+from skcuda_c._linalg.matrix_functions import logm as logm
+from skcuda_c._linalg.matrix_functions import sqrtm as sqrtm
+from skcuda_c._linalg.schur import schur as schur
 
 # The other functions are those whose descriptors name this module.
 if TYPE_CHECKING:
@@ -33,10 +48,10 @@ if TYPE_CHECKING:
 
     __all__: list[str]
 else:
-    __all__ = sorted(_core._operations_of("linalg"))
-    globals().update({name: getattr(_core, name) for name in __all__})
-    __all__ += ["cross", "diagonal", "matmul", "matrix_norm", "matrix_rank", "matrix_transpose"]
-    __all__ += ["outer", "tensordot", "trace", "vecdot", "vector_norm"]
+    for _name in _core._operations_of("linalg"):
+        globals().setdefault(_name, getattr(_core, _name))
+    __all__ = [name for name, x in globals().items() if name[0].islower() and callable(x)]
+    __all__.sort()
     __all__ += ["EigResult", "EighResult", "LinAlgError", "QRResult", "SVDResult", "SlogdetResult"]
 
 

@@ -27,6 +27,14 @@ TEXTS = {
     "out": "out : array, optional\n    Where to store the result. It must have the result's shape.",
     "device": "device : Device or int, optional\n    The default is the current device.",
     "stream": "stream : Stream, optional\n    The stream to queue the work on.",
+    "square": "a : (..., n, n) array_like\n    A square matrix, or a stack of them.",
+    "linalg_options": """stream : Stream, optional
+    The stream to queue the work on.
+status : bool, optional
+    Return ``(result, status)``, and raise no error for a matrix that fails. ``status`` has one
+    int32 for each matrix, which is 0 for success.
+progress : bool, optional
+    Show a bar while host data is streamed.""",
     "view": "array\n    A view of a `DeviceArray`, or a new array of any other library.",
 }
 

@@ -143,6 +143,33 @@ def matrix_rank(
     return _core.count_nonzero(values > limit, -1)
 
 
+@documented
+def multi_dot(arrays: Any, *, out: Array = None, stream: Any = None) -> Array:
+    """Multiply some matrices, in the cheapest order. For stacks, use `skcuda_c.matmul_chain`.
+
+    Parameters
+    ----------
+    arrays : sequence of array_like
+        Two or more matrices. The first and the last may be vectors.
+    $out
+    $stream
+
+    Returns
+    -------
+    array
+        The product.
+
+    Examples
+    --------
+    >>> sk.linalg.multi_dot([np.ones(2), np.ones((2, 3)), np.ones((3, 2))])
+    array([6., 6.])
+    """
+    arrays = list(arrays)
+    if any(np.ndim(each) > 2 for each in arrays):
+        raise np.linalg.LinAlgError("multi_dot takes no stacks; skcuda_c.matmul_chain does")
+    return _core.matmul_chain(arrays, out=out, stream=stream)
+
+
 @composed(2)
 def outer(x1: Array, x2: Array, /) -> Array:
     """Multiply each element of one vector by each of another.
@@ -204,6 +231,69 @@ def tensordot(x1: Array, x2: Array, /, axes: Any = 2) -> Array:
     rows, columns, terms = a.shape[: a.ndim - len(left)], b.shape[len(right) :], math.prod(summed)
     product = a.reshape(math.prod(rows), terms) @ b.reshape(terms, math.prod(columns))
     return product.reshape(rows + columns)
+
+
+@composed()
+def tensorinv(a: Array, /, ind: int = 2) -> Array:
+    """Invert an array, taken as a matrix whose rows are its first axes.
+
+    Parameters
+    ----------
+    a : array_like
+        Its first `ind` axes must have as many elements together as the others.
+    ind : int, optional
+        The number of axes that make the rows.
+    $stream
+
+    Returns
+    -------
+    array
+        It has the other axes first. ``tensordot(result, a, ind)`` is an identity.
+
+    Examples
+    --------
+    >>> sk.linalg.tensorinv(np.eye(6).reshape(2, 3, 6)).shape
+    (6, 2, 3)
+    """
+    if operator.index(ind) <= 0:
+        raise ValueError(f"tensorinv: ind must be positive, but is {ind}")
+    rows, columns = a.shape[:ind], a.shape[ind:]
+    return _core.inv(a.reshape(math.prod(rows), math.prod(columns))).reshape(columns + rows)
+
+
+@composed(2)
+def tensorsolve(a: Array, b: Array, /, axes: Axes | None = None) -> Array:
+    """Find the x for which ``tensordot(a, x, x.ndim)`` is b.
+
+    Parameters
+    ----------
+    a : array_like
+        It has the axes of b and then those of x, which must have as many elements as b.
+    b : array_like
+        The right-hand side.
+    axes : sequence of ints, optional
+        Axes of `a` that are first moved to its end.
+    $stream
+
+    Returns
+    -------
+    array
+        The solution.
+
+    Examples
+    --------
+    >>> sk.linalg.tensorsolve(2 * np.eye(4).reshape(4, 2, 2), np.arange(4))
+    array([[0. , 0.5],
+           [1. , 1.5]])
+    """
+    moved = [] if axes is None else axes_of(axes, a.ndim)
+    a = moveaxis(a, moved, range(-len(moved), 0))
+    shape = a.shape[b.ndim :]
+    if math.prod(shape) != b.size or a.size != b.size**2:
+        raise np.linalg.LinAlgError(
+            f"tensorsolve: a has shape {a.shape}, which is not square for b of shape {b.shape}"
+        )
+    return _core.solve(a.reshape(b.size, b.size), b.reshape(b.size)).reshape(shape)
 
 
 @composed()

@@ -159,6 +159,35 @@ def _solve_triangular(options: Any, a: Array, b: Array) -> Any:
     return _scipy("solve_triangular")(a, b, *flags, check_finite=False) if b.size else b
 
 
+def _schur(_: Any, a: Array) -> Any:
+    return _scipy("schur")(_finite(a)) if a.size else (a, a)
+
+
+def _reorder_schur(_: Any, t: Array, chosen: Array) -> Any:
+    if t.size == 0:
+        return t, t
+    trsen = _scipy("get_lapack_funcs")("trsen", [t])
+    t, basis, *_, info = trsen(chosen[:, 0] != 0, _finite(t), np.eye(len(t)), job="N")
+    _require(info == 0)
+    return t, basis
+
+
+def _triangular_root(_: Any, t: Array) -> Any:
+    """As in ``src/kernels/schur/triangular_root.cuh``."""
+    n, u = t.shape[-1], _finite(t).copy()
+    noise = 4 * n * np.finfo(t.dtype).eps * abs(t).max((1, 2), initial=0)[:, None]
+    i = np.arange(n)
+    u[:, i, i] = np.sqrt(u[:, i, i] + 0j)  # the sum turns -0 into 0
+    for distance in range(1, n):
+        i, j = np.arange(n - distance), np.arange(distance, n)
+        k = i[:, None] + np.arange(1, distance)
+        rest = u[:, i, j] - (u[:, i[:, None], k] * u[:, k, j[:, None]]).sum(-1)
+        sums = u[:, i, i] + u[:, j, j]
+        _require((sums != 0) | (abs(rest) <= noise))
+        u[:, i, j] = np.where(sums == 0, 0, rest / sums)
+    return _finite(u)
+
+
 solve = _Form(
     lambda _, a, b: scaling.solve(a, b) if b.size else scaling.inv(a)[..., :0], _zero_pivot
 )
@@ -173,6 +202,9 @@ cholesky = _Form(_cholesky, _bad_minor)
 qr = _Form(_qr)
 eigh = _Form(lambda options, a: spectra.eigh(options, _finite(a, True, options.upper)))
 eig = _Form(lambda options, a: (linalg.eig if options.vectors else linalg.eigvals)(a))
+schur = _Form(_schur, takes_stacks=False)
+reorder_schur = _Form(_reorder_schur, takes_stacks=False)
+triangular_root = _Form(_triangular_root)
 svd = _Form(lambda options, a: spectra.svd(options, _finite(a, options.hermitian)))
 pinv = _Form(_pinv, has_extra=True)
 lstsq = _Form(lambda options, a, b: spectra.lstsq(options, _finite(a), b))

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from skcuda_c import _core
-from skcuda_c._fuse.loops import copy, scan
+from skcuda_c._fuse.loops import copy, map_leaves, scan
 from skcuda_c._fuse.signature import Shape, Signature
 from skcuda_c._fuse.tracer import Tracer
 
@@ -91,8 +91,8 @@ class Fused(_core._Fused):
         self._signature.match(self.__name__, [x.shape for x in items], [x.shape for x in results])
         return results
 
-    def _inline(self, /, *args: Any, **statics: Any) -> Any:
-        if own := statics.keys() & {"out", "status", "stream", "progress"}:
+    def _inline(self, /, *args: Any, status: bool = False, **statics: Any) -> Any:
+        if own := statics.keys() & {"out", "stream", "progress"}:
             raise TypeError(f"within a formula, {self.__name__} does not take {', '.join(own)}")
         if len(args) != len(self._ranks):
             raise TypeError(f"{self!r} takes {len(self._ranks)} arguments by position")
@@ -101,16 +101,22 @@ class Fused(_core._Fused):
         cores = [x.shape[cut:] for x, cut in zip(arrays, cuts, strict=True)]
         stack = np.broadcast_shapes(*(x.shape[:cut] for x, cut in zip(arrays, cuts, strict=True)))
         self._signature.match(self.__name__, cores)
+
+        def apply(items: list[Any]) -> Any:
+            work = functools.partial(self._apply, items, statics)
+            return _core._tracer().apart(work) if status else (work(), None)
+
         if stack:
             lined = [
                 _core.broadcast_to(x, stack + core).reshape(math.prod(stack), *core)
                 for x, core in zip(arrays, cores, strict=True)
             ]
-            _, ys = scan(lambda _, items: (None, self._apply(items, statics)), None, lined)
-            results = [y.reshape(stack + y.shape[1:]) for y in ys]
+            _, ys = scan(lambda _, items: (None, apply(items)), None, lined)
+            results, info = map_leaves(lambda y: y.reshape(stack + y.shape[1:]), ys)
         else:
-            results = self._apply(arrays, statics)
-        return tuple(results) if len(results) > 1 else results[0]
+            results, info = apply(arrays)
+        answer = tuple(results) if len(results) > 1 else results[0]
+        return (answer, info) if status else answer
 
 
 class _Recording(Tracer):

@@ -5,7 +5,7 @@ Each item has a status, which is that of its first failure.
 
 import contextlib
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,12 @@ from skcuda_c._core import DeviceArray
 
 BAD_INDEX = -1  # which kernels/base/report.h counts apart
 OUT_OF_STEPS = -2
+
+
+def _spoil(results: Sequence[Any], status: Any) -> None:
+    for x in results:
+        failed = status[(..., *[None] * (x.ndim - status.ndim))]
+        _core.where(failed, {"f": math.nan, "c": complex("nan+nanj")}.get(x.dtype.kind, 0), x, x)
 
 
 class Tracer:
@@ -51,12 +57,21 @@ class Tracer:
             status = (status < 0).astype(np.int32) if only_warns else status
             self.fail(status, f"the matrix in {name} {fault}")
             return results
-        for x in () if only_warns else results if isinstance(results, tuple) else [results]:
-            failed = status[(..., *[None] * (x.ndim - status.ndim))]
-            _core.where(
-                failed, {"f": math.nan, "c": complex("nan+nanj")}.get(x.dtype.kind, 0), x, x
-            )
+        if not only_warns:
+            _spoil(results if isinstance(results, tuple) else [results], status)
         return answer
+
+    def apart(self, work: Callable[[], list[Any]]) -> tuple[list[Any], Any]:
+        """Gives the results of the work with their own status, which does not fail the item."""
+        outer = self.status, self.faults
+        self.status, self.faults = None, []
+        try:
+            results = work()
+            status = _core.zeros((), np.int32) if self.status is None else self.status.copy()
+        finally:
+            self.status, self.faults = outer
+        _spoil(results, status)
+        return results, status
 
     def check_indices(self, x: Any, indices: Any, axes: int) -> None:
         size = math.prod(x.shape[:axes])

@@ -147,6 +147,25 @@ static int fit_scratch(const sk_matrices *s, int lanes)
            room(s, shorter(s), (int)sk_max(s->k, 1), lanes) + room(s, 3 * shorter(s) + 2, 1, lanes);
 }
 
+/* ---- Schur's form ---- */
+
+static int schur_scratch(const sk_matrices *s, int lanes)
+{
+    const int order = s->options->vectors ? s->n : 1;
+    const int wide = s->size * (s->is_complex ? 1 : 2);
+    return (int)(sk_round_up(room(s, s->n, s->n, lanes) + room(s, order, order, lanes), wide) +
+                 sk_round_up((int64_t)s->n * wide +
+                                 SK_SCHUR_INTEGERS(s->n, s->options->vectors) * (int)sizeof(int),
+                             wide));
+}
+
+/* Any team under a warp leaves the work to one lane. */
+static int schur_lanes(const sk_matrices *s)
+{
+    enum { LARGEST_LONE = 8, LARGEST = 64 };
+    return s->n <= LARGEST_LONE ? 1 : s->n <= LARGEST ? SK_WARP : 0;
+}
+
 int sk_careful_bytes(const sk_matrices *s, int lanes)
 {
     const int u_columns = s->options->full ? longer(s) : shorter(s);
@@ -159,6 +178,7 @@ int sk_careful_bytes(const sk_matrices *s, int lanes)
 #define ELIMINATION "linalg", elimination_fits_lane, elimination_lanes, elimination_scratch
 #define JACOBI      "spectra", jacobi_fits_lane, jacobi_lanes, jacobi_scratch
 #define FIT         "fits", fit_fits_lane, jacobi_lanes, fit_scratch
+#define SCHUR       "schur", NULL, schur_lanes, schur_scratch, .takes_block = true, .function = "schur"
 #define ONCE        .reads_once = true
 
 static const sk_fused_routine routines[] = {
@@ -178,6 +198,11 @@ static const sk_fused_routine routines[] = {
     {"svdvals",          "",    "mvm",  JACOBI, .careful = "SK_SVD", .function = "svd"},
     {"pinv",             "c",   "m",    FIT, .careful = "SK_PINV"},
     {"lstsq",            "c",   "xvsv", FIT, .careful = "SK_LSTSQ"},
+    {"eig",              "r",   "vm",   SCHUR, ONCE},
+    {"eigvals",          "r",   "vm",   SCHUR, ONCE},
+    {"schur",            "r",   "mm",   SCHUR, ONCE},
+    {"_reorder_schur",   "r",   "mm",   SCHUR, ONCE},
+    {"_triangular_root", "r",   "mm",   SCHUR, ONCE},
 };
 /* clang-format on */
 

@@ -15,7 +15,8 @@ typedef struct {
 typedef struct {
     const char *name; /* of the operation */
 
-    /* u, d and t for the template arguments upper, unit and transposition; or c for a Cutoff. */
+    /* u, d, t and r for the template arguments upper, unit, transposition and routine; or c for a
+     * Cutoff. */
     const char *flags;
 
     /* For each, m if it is a matrix, v for a vector and s for a number; x is like b. */

@@ -256,8 +256,10 @@ static void lay_out_slab(sk_schedule *s)
             const sk_matrices matrices = sk_matrices_of(work->nest.task);
             work->scratch_bytes =
                 sk_fused_routine_of(work->nest.task)->scratch_bytes(&matrices, s->lanes);
-            work->scratch_offset = allocate(
-                s, &(claim){step, step, work->scratch_bytes, matrices.size, SK_NONE}, &unit);
+            /* The eigenvalues of a real matrix are complex. */
+            const int size = (int)sk_max(matrices.size, sk_dtypes[work->nest.task->result].size);
+            work->scratch_offset =
+                allocate(s, &(claim){step, step, work->scratch_bytes, size, SK_NONE}, &unit);
         }
     }
     /* An odd multiple of a team's width puts the teams of a warp on different banks. */

@@ -25,6 +25,7 @@ static const sk_option remap[] = {SK_REMAP_OPTIONS(TYPE, INT)};
 static const sk_option sparse[] = {SK_SPARSE_OPTIONS(TYPE, INT)};
 const sk_option sk_small_option_list[] = {SK_SMALL_OPTIONS(TYPE, INT)};
 static const sk_option careful[] = {SK_CAREFUL_OPTIONS(TYPE, INT)};
+static const sk_option schur[] = {SK_SCHUR_OPTIONS(TYPE, INT)};
 static const sk_option typed[] = {SK_TYPED_OPTIONS(TYPE, INT)};
 static const sk_option large[] = {SK_LARGE_OPTIONS(TYPE, INT)};
 
@@ -71,5 +72,5 @@ const sk_family sk_equilibrate_family = FAMILY("large/equilibrate", large);
 const sk_family sk_exact_pivots_family = FAMILY("large/exact_pivots", typed);
 const sk_family sk_screen_family = FAMILY("large/screen", large);
 const sk_family sk_careful_family = FAMILY("careful/careful", careful);
-const sk_family sk_unit_columns_family = FAMILY("large/unit_columns", large);
 const sk_family sk_conclude_family = FAMILY("large/conclude", large);
+const sk_family sk_schur_family = FAMILY("schur/schur", schur);

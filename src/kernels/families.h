@@ -6,6 +6,7 @@
 #include "kernels/fft/spectra.h"
 #include "kernels/large/large.h"
 #include "kernels/matmul/stack.h"
+#include "kernels/schur/schur.h"
 #include "kernels/small/small.h"
 #include "kernels/sparse/sparse.h"
 
@@ -41,6 +42,10 @@ typedef struct {
 } sk_large_options;
 
 typedef struct {
+    SK_SCHUR_OPTIONS(SK_OPTION_FIELD, SK_OPTION_FIELD)
+} sk_schur_options;
+
+typedef struct {
     SK_SPARSE_OPTIONS(SK_OPTION_FIELD, SK_OPTION_FIELD)
 } sk_sparse_options;
 
@@ -55,7 +60,7 @@ extern const sk_family sk_remap_family, sk_deep_remap_family;
 extern const sk_family sk_arrange_family, sk_permutation_family, sk_diagonal_family,
     sk_reflect_family, sk_truncation_family, sk_conclude_family;
 extern const sk_family sk_lu_panel_family, sk_cholesky_panel_family, sk_triangle_family,
-    sk_ranking_family, sk_unit_columns_family;
+    sk_ranking_family, sk_schur_family;
 extern const sk_family sk_equilibrate_family, sk_exact_pivots_family, sk_screen_family,
     sk_careful_family;
 extern const sk_family sk_bidiagonalize_family, sk_multisection_family, sk_bidiagonal_solve_family;

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support.problems import WITH_KERNELS, describe, draw, fetch, sample
+from support.problems import FUNCTIONS, describe, draw, fetch, sample
 
 import skcuda_c as sk
 from skcuda_c import linalg
@@ -73,7 +73,7 @@ LARGE = [
 ]
 SMALL = [
     ("specialised", name, dtype, n, 67, {})
-    for name in WITH_KERNELS
+    for name in FUNCTIONS
     for dtype, n in sample(gpu=[(R, 3), (C, 16)], standin=[])
 ]
 

@@ -13,7 +13,6 @@ from support.problems import (
     RECTANGULAR,
     ROUTES,
     SOLVERS,
-    WITH_KERNELS,
     Problem,
     arrays_of,
     compiles_more,
@@ -419,7 +418,7 @@ def test_linalgerror_is_numpys():
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("name", WITH_KERNELS)
+@pytest.mark.parametrize("name", FUNCTIONS)
 def test_our_kernels_take_every_size_to_32(rng, name):
     """With n right-hand sides, but for lstsq, whose block has no room for so many in complex128."""
     for dtype, n in itertools.product(BLAS_DTYPES, range(1, 33)):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from support import devices
 from support.arrays import assert_same
-from support.problems import ROUTES, WITH_KERNELS, arrays_of, draw, every_function, every_route
+from support.problems import ROUTES, FUNCTIONS, arrays_of, draw, every_function, every_route
 
 import skcuda_c as sk
 from skcuda_c import linalg
@@ -64,7 +64,7 @@ def test_each_thread_hears_only_of_its_own_failures(dtype, n):
 
 
 @pytest.mark.standin
-@pytest.mark.parametrize("name", WITH_KERNELS)
+@pytest.mark.parametrize("name", FUNCTIONS)
 def test_with_status_a_small_call_has_no_workspace_and_no_wait(rng, name):
     has_careful_route = name in ("eigh", "eigvalsh", "svd", "svdvals", "pinv", "lstsq")
     problem = draw(rng, name, "float64", 3, count=5).map(sk.asarray)

@@ -87,10 +87,11 @@ static void print_linalg_for(sk_dtype dtype)
     sk_large_options large = {dtype, sk_is_complex(dtype) ? SK_INT64 : SK_INT32, 0};
     const sk_family *const families[] = {
         &sk_permutation_family, &sk_diagonal_family, &sk_reflect_family,     &sk_truncation_family,
-        &sk_conclude_family,    &sk_ranking_family,  &sk_unit_columns_family};
+        &sk_conclude_family,    &sk_ranking_family};
     for (int i = 0; i < SK_COUNT(families); ++i) {
         print(families[i], &large);
     }
+    print(&sk_schur_family, &(sk_schur_options){dtype, SK_EIG, true, dtype % 2});
     large.held = 1;
     print(&sk_cholesky_panel_family, &large);
     for (; large.held <= 4; large.held *= 2) {

@@ -25,7 +25,7 @@ class Family:
         self.safe_minimum = float(np.finfo(dtype).smallest_normal) / self.eps / 4
 
     def stack(self, kinds):
-        stack = np.stack([KINDS[kind](self) for kind in kinds]).astype(self.dtype)
+        stack = np.stack([GENERAL[kind](self) for kind in kinds]).astype(self.dtype)
         return stack if self.symmetry == "general" else (stack + adjoint(stack)) / 2
 
     def gaussian(self, shape):
@@ -68,6 +68,40 @@ class Family:
             x[column] = 0
         return x
 
+    # The rest are square, and trouble the QR iteration.
+
+    def rotated(self, x):
+        q = np.linalg.qr(self.gaussian(self.shape))[0]
+        return q @ x @ adjoint(q)
+
+    def jordan(self, value):
+        return value * np.eye(*self.shape) + np.eye(*self.shape, 1)
+
+    def cyclic(self):
+        return np.roll(np.eye(*self.shape), 1, 0)
+
+    def hadamard(self):
+        """Sylvester's, or a corner of it."""
+        common = self.indices[:, None] & self.indices
+        return (-1.0) ** sum(common >> bit & 1 for bit in range(16))
+
+    def companion(self, coefficients):
+        return np.vstack([coefficients, np.eye(*self.shape)[:-1]])
+
+    def swaps(self):
+        """Exchanges that are weakly coupled, on which Francis's own shifts stall."""
+        return np.eye(*self.shape)[np.minimum(self.indices ^ 1, len(self.indices) - 1)] + (
+            self.eps**0.6 * self.cyclic()
+        )
+
+    def unbalanced(self, x):
+        scales = self.rng.permutation(np.geomspace(1, self.safe_minimum**0.5, len(x)))
+        return scales[:, None] * x / scales
+
+    def permuted(self, x):
+        order = self.rng.permutation(len(x))
+        return x[order][:, order]
+
 
 FULL_RANK = {
     "random": lambda f: f.definite_if_wanted(f.gaussian(f.shape)),
@@ -91,4 +125,26 @@ KINDS = {
     "ones": lambda f: np.ones(f.shape),
     "zero column": Family.with_zero_column,
     "zero": lambda f: np.zeros(f.shape),
+}
+GENERAL = {
+    **KINDS,
+    "jordan": lambda f: f.jordan(2),
+    "nilpotent": lambda f: f.jordan(0).T,
+    "defective": lambda f: f.rotated(f.jordan(2)),
+    "defective pairs": lambda f: f.rotated(
+        np.kron(f.jordan(0), np.eye(2))[: f.shape[0], : f.shape[0]]
+        + np.diag(f.indices[1:] % 2, 1)
+        - np.diag(f.indices[1:] % 2, -1)
+    ),
+    "cyclic": Family.cyclic,
+    "swaps": Family.swaps,
+    "skew": lambda f: (x := f.gaussian(f.shape)) - adjoint(x),
+    "hadamard": Family.hadamard,
+    "companion": lambda f: f.companion(f.gaussian(f.shape[:1])),
+    "companion of many sizes": lambda f: f.companion(
+        f.gaussian(f.shape[:1]) * f.eps ** f.rng.uniform(-1, 1, f.shape[0])
+    ),
+    "badly balanced": lambda f: f.unbalanced(f.gaussian(f.shape)),
+    "reducible": lambda f: f.permuted(np.triu(f.gaussian(f.shape)) + np.diag(f.indices[1:] % 3 == 1, -1)),
+    "few elements": lambda f: f.rng.integers(-1, 2, f.shape) * (f.rng.random(f.shape) < 3 / f.shape[0]),
 }

@@ -8,15 +8,15 @@ import pytest
 
 import skcuda_c as sk
 from support import devices, ratios, reference
-from support.matrices import FULL_RANK, KINDS, Family, adjoint
+from support.matrices import FULL_RANK, GENERAL, KINDS, Family, adjoint
 
 SOLVERS = ["solve", "lu_solve", "cho_solve", "solve_triangular", "lstsq"]
 RECTANGULAR = ["lu_factor", "qr", "svd", "svdvals", "pinv", "lstsq"]
 NEED_FULL_RANK = ["solve", "inv", "cholesky", "lu_solve", "cho_solve", "solve_triangular"]
-WITH_KERNELS = [
-    *dict.fromkeys([*NEED_FULL_RANK, "det", "slogdet", "eigh", "eigvalsh", *RECTANGULAR])
+FUNCTIONS = [
+    *dict.fromkeys([*NEED_FULL_RANK, "det", "slogdet", "eigh", "eigvalsh", *RECTANGULAR]),
+    *("eig", "eigvals"),
 ]
-FUNCTIONS = [*WITH_KERNELS, "eig", "eigvals"]
 
 # Each function, dtype and shape is a kernel to compile, so each kind of device gets a sample. The
 # variable chooses another's sample, or "everything", which takes several times a GPU's.
@@ -167,7 +167,8 @@ def draw(rng, name, dtype, shape, count=37, kinds=("well-conditioned",), k=1, **
 
 
 def kinds_for(name):
-    return [*(FULL_RANK if name in NEED_FULL_RANK else KINDS)]
+    is_general = name in ("eig", "eigvals", "schur")
+    return [*(FULL_RANK if name in NEED_FULL_RANK else GENERAL if is_general else KINDS)]
 
 
 def draw_every_kind(rng, name, dtype, shape, **options):
@@ -177,7 +178,7 @@ def draw_every_kind(rng, name, dtype, shape, **options):
     count = 307 if elements <= 128 else 67 if elements <= 2048 else len(kinds)
     if np.min(shape) > 32:
         count = 2 * len(kinds) if np.max(shape) <= 64 else len(kinds)
-    if devices.kind() == "cpu" or name not in WITH_KERNELS:
+    if devices.kind() == "cpu":
         count = len(kinds)
     if name in ("pinv", "lstsq"):
         options["rcond"] = rcond_above_rounding(dtype)

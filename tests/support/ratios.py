@@ -357,6 +357,19 @@ def eig(outputs, a):  # xGET22
     }
 
 
+def schur(outputs, a, output="real", sort=None):  # xHST01, and xGEES's tests of the form
+    (t, z), n = map(_wide, outputs[:2]), a.shape[-1]
+    below, above = (t.diagonal(offset, -2, -1) for offset in (-1, 1))
+    is_pair = below != 0
+    is_standard = (np.diff(t.diagonal(0, -2, -1)) == 0) & (below * above < 0) & np.isrealobj(t)
+    return {
+        "residual": _residual(_wide(a), _product(_product(z, t), adjoint(z)), n * _ulp(a)),
+        "orthogonality": _orthogonality(z, _ulp(a)),
+        "zeros": _unless(np.tril(t, -2) == 0, 2) + _unless(~(is_pair[..., 1:] & is_pair[..., :-1]), 1),
+        "blocks": _unless(~is_pair | is_standard, 1),
+    }
+
+
 def eigvals(outputs, a):
     """Each value must belong to a nearby matrix. That costs an SVD, so large ones are sampled."""
     (w,), (x, scale), n = outputs, _normalized(a), a.shape[-1]

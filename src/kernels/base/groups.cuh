@@ -15,18 +15,32 @@ struct WholeBlock {
     template <class Real>
     static SK_INLINE Real largest(Real x)
     {
+        return across(x, [](Real a, Real b) { return fmax(a, b); });
+    }
+
+    template <class Real>
+    static SK_INLINE Real sum(Real x)
+    {
+        return across(x, [](Real a, Real b) { return a + b; });
+    }
+
+private:
+    template <class Real, class Combine>
+    static SK_INLINE Real across(Real x, Combine combine)
+    {
         __shared__ Real of_warps[SK_WARP];
 #pragma unroll
         for (int mask = 1; mask < SK_WARP; mask *= 2) {
-            x = fmax(x, from_partner(x, mask));
+            x = combine(x, from_partner(x, mask));
         }
         if (rank() % SK_WARP == 0) {
             of_warps[rank() / SK_WARP] = x;
         }
         sync();
+        x = of_warps[0];
 #pragma unroll 1
-        for (int warp = 0; warp * SK_WARP < size(); ++warp) {
-            x = fmax(x, of_warps[warp]);
+        for (int warp = 1; warp * SK_WARP < size(); ++warp) {
+            x = combine(x, of_warps[warp]);
         }
         sync();
         return x;

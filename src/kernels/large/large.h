@@ -226,13 +226,6 @@ typedef struct {
     int *verdicts; /* 1 for each that is marked, and else 0 */
 } sk_screen_params;
 
-/* ---- unit_columns.cu: scales eigenvectors to length 1 ---- */
-
-typedef struct {
-    void *matrices; /* complex, square, and in C order */
-    long long count, n;
-} sk_unit_columns_params;
-
 /* ---- conclude.cu: reports each matrix, and spoils the results of those that have failed ---- */
 
 typedef struct {

@@ -15,5 +15,9 @@ typedef enum {
     SK_EIGH,
     SK_SVD,
     SK_PINV,
-    SK_LSTSQ
+    SK_LSTSQ,
+    SK_EIG,
+    SK_SCHUR,
+    SK_REORDER_SCHUR,
+    SK_TRIANGULAR_ROOT
 } sk_routine;

@@ -59,6 +59,11 @@ struct Lanes {
     {
         return team_max(Lanes{}, x);
     }
+    template <class Real>
+    static SK_INLINE Real sum(Real x)
+    {
+        return team_sum(Lanes{}, x);
+    }
     // A bit for each lane.
     static SK_INLINE unsigned votes(bool vote)
     {

@@ -1,4 +1,4 @@
-/* Eigenvalues and eigenvectors, of Hermitian matrices and of general ones. */
+/* Eigenvalues and eigenvectors of Hermitian matrices. */
 #include "ops/linalg/routine.h"
 
 /* ---- Plans ---- */
@@ -7,10 +7,7 @@ enum {
     /* XsyevBatched takes as long as so many calls of Xsyevd, on all but small matrices. */
     SYEV_CALLS = 8,
     REAL_SYEVJ = 35,  /* up to here, syevjBatched is faster on real matrices */
-    SMALL_SYEV = 128, /* twice that in float32 */
-
-    /* Up to here, CUDA 13.0's Xgeev launches no sweep on an H100. */
-    LARGEST_UNSWEPT = 64
+    SMALL_SYEV = 128 /* twice that in float32 */
 };
 
 static const sk_method by_syevj_batched = {.route = "cusolver", .name = "syevjBatched"};
@@ -29,21 +26,8 @@ static sk_status confirm_syev_batched(const sk_problem *problem, sk_linalg_plan 
     return SK_OK;
 }
 
-static sk_status confirm_geev(const sk_problem *problem, sk_linalg_plan *plan)
-{
-    (void)problem, (void)plan;
-    SK_TRY(sk_library_require(SK_LIB_CUSOLVER));
-    return SK_HAS(cusolverDnXgeev)
-               ? SK_OK
-               : SK_FAIL(
-                     SK_CUDA_FAILED,
-                     "eig and eigvals need CUDA 12.6 Update 2 or later: %s has no cusolverDnXgeev",
-                     sk_library_get(SK_LIB_CUSOLVER)->path);
-}
-
 static const sk_method by_syev_batched = {"cusolver", "XsyevBatched",
                                           .confirm = confirm_syev_batched};
-static const sk_method by_geev = {"cusolver", "Xgeev", .is_looped = true, .confirm = confirm_geev};
 
 static void plan_eigh(const sk_problem *problem, sk_linalg_plan *plan)
 {
@@ -53,14 +37,6 @@ static void plan_eigh(const sk_problem *problem, sk_linalg_plan *plan)
                    : is_small || problem->count >= SYEV_CALLS ? &by_syev_batched
                                                               : &by_syevd;
     plan->guards = SK_FLUSHED | (problem->options.vectors ? SK_SHIFTED : 0);
-}
-
-/* Xgeev's sweeps can read outside their shared memory, which costs the context, on a matrix whose
- * diagonal stays exactly zero through them, as a permutation's does. */
-static void plan_eig(const sk_problem *problem, sk_linalg_plan *plan)
-{
-    plan->factor = &by_geev;
-    plan->guards = problem->n > LARGEST_UNSWEPT ? SK_SHIFTED : 0;
 }
 
 /* ---- Larger matrices ---- */
@@ -188,57 +164,6 @@ static sk_status run_eigh(sk_piece *piece)
     return store_sorted(&h);
 }
 
-/* `vectors` also stands in for the left ones, which are not asked for. */
-static sk_status geev_each(sk_piece *piece, const sk_view *matrices, const sk_view *values,
-                           const sk_view *vectors)
-{
-    const int64_t n = piece->problem.n;
-    const cudaDataType type = sk_cuda_type(matrices->dtype);
-    const cudaDataType complex_type = sk_cuda_type(values->dtype);
-    const cusolverEigMode_t left = sk_eig_mode(false);
-    const cusolverEigMode_t right = sk_eig_mode(piece->problem.options.vectors);
-    const sk_solver *solver = piece->solver;
-    void *v = sk_matrix_at(vectors, 0);
-    sk_workspace work = {0};
-    SK_TRY(SK_CUSOLVER(cusolverDnXgeev_bufferSize(solver->handle, solver->params, left, right, n,
-                                                  type, sk_matrix_at(matrices, 0), n, complex_type,
-                                                  sk_matrix_at(values, 0), type, v, n, type, v, n,
-                                                  type, &work.device_bytes, &work.host_bytes)));
-    SK_TRY(sk_piece_reserve(piece, &work));
-    for (int64_t i = 0; i < piece->problem.count; ++i) {
-        SK_TRY(sk_piece_pace(piece, 1));
-        v = sk_matrix_at(vectors, i);
-        SK_TRY(SK_CUSOLVER(cusolverDnXgeev(
-            solver->handle, solver->params, left, right, n, type, sk_matrix_at(matrices, i), n,
-            complex_type, sk_matrix_at(values, i), type, v, n, type, v, n, type, work.device,
-            work.device_bytes, work.host, work.host_bytes, piece->info + i)));
-    }
-    return SK_OK;
-}
-
-static sk_status run_eig(sk_piece *piece)
-{
-    const sk_problem *problem = &piece->problem;
-    const sk_view values = sk_piece_output(piece, 0, problem->n, 1);
-    sk_view matrices;
-    sk_view vectors;
-    SK_TRY(sk_piece_need_solver(piece));
-    SK_TRY(sk_load_normalized(piece, problem->a, SK_WHOLE, SK_BY_COLUMNS, &matrices));
-    SK_TRY(
-        sk_piece_matrices(piece, problem->dtype, problem->n, problem->n, SK_BY_COLUMNS, &vectors));
-    SK_TRY(geev_each(piece, &matrices, &values, &vectors));
-    if (problem->options.vectors) {
-        const sk_view output = sk_piece_output(piece, 1, problem->n, problem->n);
-        SK_TRY(sk_arrange(piece, &vectors, &output,
-                          &(sk_changes){.eigenvalues = (void *)values.address}));
-        /* Xgeev's own lengths can be off by a rounding for every few elements. */
-        sk_unit_columns_params params = {(void *)output.address, problem->count, problem->n};
-        SK_TRY(sk_launch_helper(piece, &sk_unit_columns_family, NULL, problem->count * problem->n,
-                                &params));
-    }
-    return sk_restore(piece, &values, &values, NULL);
-}
-
 /* ---- Descriptors ---- */
 
 static void describe_careful(const sk_problem *problem, sk_careful_params *p)
@@ -294,29 +219,5 @@ const sk_op sk_eigvalsh_op = {
     .signature = "(n,n)->(n)r",
     .options = uplo,
     .check = check_hermitian,
-    .fault = SK_DIVERGENT,
-};
-
-static const sk_linalg_routine eig_routine = {.iterates = true, .plan = plan_eig, .run = run_eig};
-
-const sk_op sk_eig_op = {
-    SK_PLAIN_LINALG_OP("eig", eig_routine, "numpy", "eig"),
-    .inputs = 1,
-    .outputs = 2,
-    .operands = {"a"},
-    .parameters = "a, *, " SK_KEYWORDS,
-    .signature = "(n,n)->(n)c,(n,n)c",
-    .fault = SK_DIVERGENT,
-    .defaults = &with_vectors,
-    .result_type = "EigResult",
-};
-
-const sk_op sk_eigvals_op = {
-    SK_PLAIN_LINALG_OP("eigvals", eig_routine, "numpy", "eig"),
-    .inputs = 1,
-    .outputs = 1,
-    .operands = {"a"},
-    .parameters = "a, *, " SK_KEYWORDS,
-    .signature = "(n,n)->(n)c",
     .fault = SK_DIVERGENT,
 };

@@ -1,0 +1,1 @@
+"""The functions of `skcuda_c.linalg` that are formulas over its factorizations."""

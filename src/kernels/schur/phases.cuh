@@ -1,0 +1,95 @@
+// The routines of schur.h, from their phases.
+#pragma once
+#include "kernels/schur/hessenberg.cuh"
+#include "kernels/schur/iteration.cuh"
+#include "kernels/schur/reorder.cuh"
+#include "kernels/schur/schur.h"
+#include "kernels/schur/triangular_root.cuh"
+
+// A pair stays one, though its imaginary part underflows.
+template <class Group, class T>
+SK_INLINE void finish_eigenpairs(const Similarity<T> &s)
+{
+    using Real = RealOf<T>;
+    deal<Group>(s.z.n, [&](int j) {
+        const PackedVector<T> x(s.z, s.values, j);
+        if (x.exists) {
+            normalize_vector(s, x);
+        }
+    });
+    deal<Group>(s.a.n, [&](int j) {
+        const Real side = s.values[j].imag;
+        s.values[j] = scaled(s.values[j], power_of_two<Real>(s.scale()));
+        if (!is_complex<T> && side != 0 && s.values[j].imag == 0) {
+            s.values[j].imag = copysign(least_normal<Real> * epsilon<Real>, side);
+        }
+    });
+    Group::sync();
+}
+
+template <class Take>
+SK_INLINE void for_each_turn(int first, int end, Take take)
+{
+#pragma unroll 1
+    for (int turn = first; turn < end; ++turn) {
+        take(turn);
+    }
+}
+
+// Takes the turns from `first` up to `end`. False if the matrix has failed.
+template <int Routine, bool Vectors, int Phase, class Group, class T>
+SK_INLINE bool take_turns(const Similarity<T> &s, int first, int end)
+{
+    const int n = s.a.n;
+    bool is_sound = true;
+    if constexpr ((SK_SCHUR_PHASES(Routine, Vectors) >> Phase & 1) == 0) {
+        return true;
+    } else if constexpr (Phase == SK_PREPARE) {
+        is_sound = prepare<Group, Routine != SK_REORDER_SCHUR, Routine == SK_EIG>(s);
+    } else if constexpr (Phase == SK_HESSENBERG) {
+        for_each_turn(first, end, [&](int k) { reduce_column<Group>(s, k); });
+    } else if constexpr (Phase == SK_ITERATE) {
+        is_sound = iterate<Group>(s, n - 1 - first, n - end);
+        if (Routine == SK_EIG && end == n) {
+            deal<Group>(n, [&](int i) { s.values[i] = eigenvalue_at(s.a, i); });
+            Group::sync();
+        }
+    } else if constexpr (Phase == SK_SUBSTITUTE) {
+        for_each_turn(first, end, [&](int turn) { substitute_row<Group>(s, n - 1 - turn); });
+    } else if constexpr (Phase == SK_TRANSFORM) {
+        transform_columns<Group>(s, n - end, n - first);
+    } else if constexpr (Phase == SK_SWAP) {
+        for_each_turn(first, end, [&](int row) { is_sound = is_sound && raise_block<Group>(s, row); });
+    } else if constexpr (Phase == SK_TAKE_ROOT) {
+        is_sound = take_triangular_root<Group>(s, first, end);
+    } else if constexpr (Routine == SK_EIG) {
+        finish_eigenpairs<Group>(s);
+    } else {
+        rescale<Group>(s.a, s.scale());
+    }
+    return is_sound;
+}
+
+// The same for each phase that `is_due`, until one fails.
+template <int Routine, bool Vectors, class Group, int Phase = SK_PREPARE, class T, class IsDue>
+SK_INLINE bool take_phases(const Similarity<T> &s, IsDue is_due, int first, int end)
+{
+    if (is_due(Phase) && !take_turns<Routine, Vectors, Phase, Group>(s, first, end)) {
+        return false;
+    }
+    if constexpr (Phase < SK_FINISH) {
+        return take_phases<Routine, Vectors, Group, Phase + 1>(s, is_due, first, end);
+    } else {
+        return true;
+    }
+}
+
+// The whole of a routine. Returns its status.
+template <int Routine, bool Vectors, class Group, class T>
+SK_INLINE int run_schur(const Similarity<T> &s)
+{
+    const auto always = [](int) { return true; };
+    const bool is_sound = take_phases<Routine, Vectors, Group>(s, always, 0, s.a.n);
+    Group::sync();
+    return is_sound ? 0 : 1;
+}

@@ -1,0 +1,43 @@
+// See schur.h.
+#include "kernels/schur/phases.cuh"
+
+using T = Options::value_type;
+
+SK_INLINE void copy(Square<T> from, Square<T> to)
+{
+    for_each_element<WholeBlock>(from.n, [&](int i, int j) { to(i, j) = from(i, j); });
+}
+
+template <class Element>
+SK_INLINE Element *part_of(void *stack, long long offset)
+{
+    return stack == nullptr ? nullptr : static_cast<Element *>(stack) + offset;
+}
+
+extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, 1) schur(const sk_schur_params p)
+{
+    const long long matrix = p.first_block + blockIdx.x, row = matrix * p.n;
+    if (p.info[matrix] != 0) {
+        return;
+    }
+    const Square<T> given = {part_of<T>(p.matrices, row * p.n), p.n, p.n};
+    const Square<T> held = {reinterpret_cast<T *>(dynamic_shared_memory()), p.n, p.n | 1};
+    const Similarity<T> s = {Options::is_held ? held : given,
+                             {part_of<T>(p.bases, row * p.n), Options::vectors ? p.n : 0, p.n},
+                             part_of<Complex<RealOf<T>>>(p.values, row),
+                             part_of<T>(p.chosen, row),
+                             p.integers + matrix * SK_SCHUR_INTEGERS(p.n, Options::vectors)};
+    if constexpr (Options::is_held != 0) {
+        copy(given, held);
+    }
+    __syncthreads();
+    const bool is_sound = take_phases<Options::routine, Options::vectors != 0, WholeBlock>(
+        s, [&](int phase) { return phase == p.phase; }, p.first, p.end);
+    __syncthreads();
+    if constexpr (Options::is_held != 0) {
+        copy(held, given);
+    }
+    if (!is_sound && threadIdx.x == 0) {
+        p.info[matrix] = 1;
+    }
+}
