@@ -1,5 +1,6 @@
 """How a public function comes down to one call of a formula or an operation."""
 
+import contextlib
 import functools
 import inspect
 from collections.abc import Callable
@@ -9,7 +10,7 @@ import numpy as np
 
 from skcuda_c import _core
 from skcuda_c._array.arguments import Array, Function, documented
-from skcuda_c._fuse.function import fuse
+from skcuda_c._fuse.function import Fused, fuse
 
 DIVERGENT = "is not finite, or did not converge"
 KEYWORDS = {"stream": None, "status": False, "progress": False}
@@ -30,10 +31,11 @@ def delegating(choose: Callable[..., Call]) -> Function:
         *args: Any, stream: Any = None, status: bool = False, progress: bool = False, **kwargs: Any
     ) -> Any:
         function, operands, options, finish = choose(*args, **kwargs)
-        if _core._tracer():  # the formula's own call has the stream and the bar
+        if not _core._tracer():  # else the formula's own call has these
+            options |= {"stream": stream, "progress": progress}
+        # On the CPU device, NumPy would warn of steps that a formula then discards.
+        with np.errstate(all="ignore") if isinstance(function, Fused) else contextlib.nullcontext():
             answer = function(*operands, **options, status=status)
-        else:
-            answer = function(*operands, **options, stream=stream, status=status, progress=progress)
         if finish is None:
             return answer
         return (finish(answer[0]), answer[1]) if status else finish(answer)

@@ -206,7 +206,7 @@ def _pinvh(a: Array, atol: Array, rtol: Array, *, lower: bool, by_size: bool, ra
     values, vectors = _core.eigh(a, "L" if lower else "U")
     share = len(a) * float(np.finfo(a.dtype).eps) if by_size else rtol.astype(values.dtype)
     is_kept = abs(values) > atol.astype(values.dtype) + share * largest(abs(values))
-    inverse = sk.where(is_kept, vectors / values, 0) @ vectors.mH
+    inverse = (vectors * (is_kept / sk.where(is_kept, values, 1))) @ vectors.mH
     return (inverse, is_kept.sum(dtype=np.int32)) if rank else inverse
 
 

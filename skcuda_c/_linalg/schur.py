@@ -43,7 +43,7 @@ class _Pairs:
     def rotate(self, x: Array, unit: complex) -> Array:
         """Multiplies each pair of columns by [[p, unit q], [unit q, p]], whose first column is the
         block's eigenvector if the unit is i."""
-        length = sk.hypot(self.root_b, self.root_c)
+        length = sk.where(self.is_paired, sk.hypot(self.root_b, self.root_c), 1)
         p, q = sk.copysign(self.root_b, self.b) / length, self.root_c / length
         return sk.where(self.is_paired, x * p + self.partners(x) * q * unit, x)
 

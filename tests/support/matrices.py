@@ -142,7 +142,7 @@ GENERAL = {
     "hadamard": Family.hadamard,
     "companion": lambda f: f.companion(f.gaussian(f.shape[:1])),
     "companion of many sizes": lambda f: f.companion(
-        f.gaussian(f.shape[:1]) * f.eps ** f.rng.uniform(-1, 1, f.shape[0])
+        f.gaussian(f.shape[:1]) * 10 ** f.rng.uniform(-1, 2, f.shape[0])
     ),
     "badly balanced": lambda f: f.unbalanced(f.gaussian(f.shape)),
     "reducible": lambda f: f.permuted(np.triu(f.gaussian(f.shape)) + np.diag(f.indices[1:] % 3 == 1, -1)),

@@ -106,7 +106,7 @@ SK_INLINE int balancing_power(Square<T> a, Window w, int i)
 
 // Evens out each row with its column. Returns whether that changed anything.
 template <class Group, class T>
-SK_INLINE bool balance(const Similarity<T> &s, Window w)
+SK_INLINE bool balance_lines(const Similarity<T> &s, Window w)
 {
     using Real = RealOf<T>;
     constexpr int most_passes = 1024;
@@ -133,7 +133,7 @@ SK_INLINE bool balance(const Similarity<T> &s, Window w)
 }
 
 template <class Group, class T>
-SK_INLINE void rescale(Square<T> a, int exponent)
+SK_INLINE void scale_matrix(Square<T> a, int exponent)
 {
     const auto factor = power_of_two<RealOf<T>>(exponent);
     Group::sync();
@@ -157,15 +157,15 @@ SK_INLINE bool prepare(const Similarity<T> &s)
     Group::sync();
     if constexpr (Permutes) {
         const Window window = isolate_eigenvalues<Group>(s);
-        if (Balances && balance<Group>(s, window)) {
+        if (Balances && balance_lines<Group>(s, window)) {
             size = size_of<Group>(s.a);
         }
     }
     for_each_element<Group>(s.z.n, [&](int i, int j) { s.z(i, j) = convert<T>(s.origin(j) == i); });
-    const int scale = most(exponent_of(size) - working_exponent<Real>, 1 - exponent_bias<Real>);
+    const int scale = most(exponent_of(size) - scaled_exponent<Real>, 1 - exponent_bias<Real>);
     if (Group::rank() == 0) {
         s.scale() = scale;
     }
-    rescale<Group>(s.a, -scale);
+    scale_matrix<Group>(s.a, -scale);
     return true;
 }

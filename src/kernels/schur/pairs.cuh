@@ -60,11 +60,11 @@ SK_INLINE PairSpectrum<T> spectrum_of_pair(Square<T> a, int k)
 }
 
 template <class Real>
-struct PlaneRotation {
+struct PairRotation {
     Real cosine, sine;
 
     // Its first column lies along (x, y).
-    static SK_INLINE PlaneRotation along(Real x, Real y)
+    static SK_INLINE PairRotation along(Real x, Real y)
     {
         const Real down = Scale<Real>(fmax(fabs(x), fabs(y))).down;
         const Real length = sqrt(squared(x * down) + squared(y * down));
@@ -110,7 +110,7 @@ SK_INLINE void standardize_pair(const Similarity<Real> &s, int k)
     }
     Group::sync();
     if (s.z.n > 0) {
-        const auto rotation = PlaneRotation<Real>::along(x, y);
+        const auto rotation = PairRotation<Real>::along(x, y);
         map_rows<Group>(t, rotation, k, k + 2, t.n);
         map_columns<Group>(t, rotation, k, 0, k);
         map_columns<Group>(s.z, rotation, k, 0, s.z.n);

@@ -65,7 +65,7 @@ SK_INLINE bool take_turns(const Similarity<T> &s, int first, int end)
     } else if constexpr (Routine == SK_EIG) {
         finish_eigenpairs<Group>(s);
     } else {
-        rescale<Group>(s.a, s.scale());
+        scale_matrix<Group>(s.a, s.scale());
     }
     return is_sound;
 }

@@ -29,7 +29,7 @@ struct Similarity {
 // The largest element is scaled to 2 to this. That leaves room for sums, and nearly all of the
 // range for the small elements, so nothing is squared before it has been scaled again.
 template <class Real>
-constexpr int working_exponent = exponent_bias<Real> - 24;
+constexpr int scaled_exponent = exponent_bias<Real> - 24;
 
 // Anything less counts as zero.
 template <class Real>
