@@ -26,7 +26,7 @@ from skcuda_c._array import methods as _methods
 from skcuda_c._array.kernels import *  # noqa: F403
 from skcuda_c._array.kernels import _binary, _unary
 from skcuda_c._array.kernels import where as where
-from skcuda_c.linalg import EighResult, EigResult, SlogdetResult
+from skcuda_c.linalg import EigResult, SlogdetResult
 
 _Shape: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 _Place: TypeAlias = Device | int | None
@@ -1916,7 +1916,6 @@ def solve_tridiagonal(
 _copy = _rint = _exp1 = _expi = _sine_integral = _cosine_integral = _unary
 _fmod = _binary
 _clip = _ravel_index = where
-
 
 # The operations under the functions of those names in _linalg/, which have the docstrings.
 def eigh(a: _Operand, UPLO: _Triangle = "L", **keywords: Any) -> Any: ...

@@ -147,7 +147,9 @@ def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Expla
     {}
     """
     if choose := getattr(function, "_choose", None):
-        own = {name: kwargs.pop(name) for name in ("stream", "status", "progress") if name in kwargs}
+        own = {
+            name: kwargs.pop(name) for name in ("stream", "status", "progress") if name in kwargs
+        }
         function, args, options, _ = choose(*args, **kwargs)
         kwargs = options | own
     if isinstance(function, _core._Fused):

@@ -44,7 +44,7 @@ from skcuda_c._linalg.schur import schur as schur
 
 # The other functions are those whose descriptors name this module.
 if TYPE_CHECKING:
-    from skcuda_c._core import *  # noqa: F403
+    from skcuda_c._core import *  # type: ignore[has-type]  # noqa: F403
 
     __all__: list[str]
 else:

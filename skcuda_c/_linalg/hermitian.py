@@ -7,7 +7,7 @@ import numpy as np
 
 import skcuda_c as sk
 from skcuda_c import _core
-from skcuda_c._array.arguments import Array
+from skcuda_c._array.arguments import HOST_DATA, Array
 from skcuda_c._linalg.calls import DIVERGENT, Call, delegating, formula, one_of
 from skcuda_c._linalg.items import hermitian, largest
 
@@ -255,7 +255,7 @@ def pinvh(
            [0.25, 0.25]])
     """
     cutoffs = [0.0 if x is None else x for x in (atol, rtol)]
-    if any(isinstance(x, int | float | np.generic | np.ndarray) and np.any(x < 0) for x in cutoffs):
+    if any(np.less(x, 0).any() for x in cutoffs if isinstance(x, HOST_DATA)):
         raise ValueError("pinvh: atol and rtol must not be negative")
     options = {"lower": bool(lower), "by_size": rtol is None, "rank": bool(return_rank)}
     return Call(_pinvh, (a, *cutoffs), options)

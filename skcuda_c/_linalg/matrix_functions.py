@@ -51,7 +51,9 @@ def _pade_exponential(a: Array, degree: int) -> Array:
     powers += [powers[1] @ powers[0]]
 
     def combination(factors: list[float]) -> Array:
-        return sum((c * x for c, x in zip(factors[1:], powers[1:], strict=False)), factors[0] * powers[0])
+        return sum(
+            (c * x for c, x in zip(factors[1:], powers[1:], strict=False)), factors[0] * powers[0]
+        )
 
     def even_polynomial(factors: list[float]) -> Array:
         low = plus_identity(combination(factors[1:4]), factors[0])
@@ -66,6 +68,7 @@ def _expm(a: Array) -> Array:
     limits, above = np.finfo(a.dtype), band(len(a))
     is_upper, is_lower = (((a == 0) | side).all() for side in (above >= 0, above <= 0))
     a = sk.where(is_lower, a.T, a)
+    diagonal = a.diagonal().copy()  # so that the rest of a need not be kept
     degree, reach = EXPONENTIAL[limits.bits]
     scale = _halving(a, degree, reach)
     x = _pade_exponential(a * scale, degree)
@@ -74,7 +77,7 @@ def _expm(a: Array) -> Array:
     def square_triangle(state: Any) -> Any:
         x, scale = state
         x = sk.where((above > 0) & ~(is_upper & is_lower), x, 0)
-        x = with_diagonal(x, sk.exp(a.diagonal() * scale))
+        x = with_diagonal(x, sk.exp(diagonal * scale))
         return sk.where(scale < 1, x @ x, x), 2 * scale
 
     is_triangle, steps = is_upper | is_lower, limits.maxexp + 1

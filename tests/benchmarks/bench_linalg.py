@@ -17,7 +17,7 @@ The whole run takes minutes. --cells times only those named, and a run ends by n
 
     bench_linalg.py --cells cholesky:complex64:1024 lstsq,pinv:float32,float64:8,16,32
 
---rounds gives that many to calls of any length. eig needs them, since it works partly on the host.
+--rounds gives that many to calls of any length. Xgeev needs them, as it works partly on the host.
 
 Exits with 1 if a result of ours is wrong or a call of ours fails. It needs a GPU.
 """
@@ -31,11 +31,13 @@ import math
 import os
 import sys
 import time
+import timeit
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import measuring
+import numpy as np
 from linalg_contest import Contest, flop_rate, scouting_calls
 from linalg_libraries import PEERS
 from linalg_work import WORK, Stack, pools
@@ -51,12 +53,17 @@ LEADS = {"qr": (12, 10, 8, 8), "eigh": (30, 10, 2, 2), "svd": (200, 50, 10, 3)}
 CORE = [*SHARES, *LEADS]
 MANY_SIDES = "solve_n_sides"
 OTHERS = [MANY_SIDES, "lu_factor", "cho_solve", "solve_triangular", "lstsq", "pinv"]
+FORMULAS = ["schur", "expm", "sqrtm", "logm", "polar", "pinvh", "lu"]
+EIGVALS_NANOSECONDS = dict(zip(LISTED, (0.8, 12, 120, 1000), strict=True))
+THOUSANDS = {"eig_of_1000": "eig", "eigvals_of_1000": "eigvals"}
 
 # A stack of larger matrices has this many elements, or fewer where some library takes them singly.
 LARGE_ELEMENTS = 2**22
 FEWER = dict.fromkeys(["qr", "eigh", "eigvalsh"], 16)
 FEWER |= dict.fromkeys(["svd", "svdvals", "pinv", "lstsq", "eig", "eigvals"], 128)
 FUNCTIONS = sorted([*WORK, MANY_SIDES], key=lambda function: FEWER.get(function, 1))  # quick first
+LARGE = [function for function in FUNCTIONS if function not in FORMULAS]
+FUNCTIONS += THOUSANDS
 TINY_SHARE_OF_PYTORCH = 0.25
 MARKS = {True: " ", False: "!", None: "?"}
 
@@ -100,6 +107,22 @@ def judge_large(case):
     return f"{1e6 * case['seconds']['ours']:.4g} {lead_text(case):>5}", judge_lead(case, 0.9)[1]
 
 
+def judge_general(case):
+    function, n = case["function"], case["n"]
+    text, leads = judge_lead(case, {8: 10, 16: 10, 32: 4}.get(n, 3) if function == "expm" else 3)
+    if function in ("eig", "eigvals"):
+        most = EIGVALS_NANOSECONDS[next_listed(function, None, n)[-1]] * 1e-9
+        return text, bool(case["seconds"]["ours"] <= most * (2.5 if function == "eig" else 1))
+    return text, bool(share(case) >= 0.6) if function == "expm" and n <= 4 else leads
+
+
+def judge_beside_host(case):
+    a = Stack(case["function"], case["dtype"], case["n"], 1, 10).a.get()
+    call = functools.partial(getattr(np.linalg, case["function"]), a)
+    times = min(timeit.repeat(call, number=1, repeat=3)) / len(a) / case["seconds"]["ours"]
+    return f"{1e6 * case['seconds']['ours']:.4g} {times:5.0f}", bool(times >= 20)
+
+
 @dataclasses.dataclass
 class Section:
     title: str
@@ -136,9 +159,24 @@ SECTIONS = {
         lambda n: n <= 32,
         lambda case: judge_lead(case, 2),
     ),
+    "general": Section(
+        "ns, share of the floor, lead. Targets: eigvals 0.8, 12, 120, 1000 ns, and eig 2.5 times"
+        " that; expm 60%, then leads of 10, 10, 4; else a lead of 3",
+        rows(["eigvals", "eig", *FORMULAS], REAL),
+        LISTED,
+        lambda n: n <= 32,
+        judge_general,
+    ),
+    "host": Section(
+        "us, lead over NumPy, which should have one thread. Target: 20",
+        rows(THOUSANDS, REAL),
+        [48, 64, 128],
+        lambda n: n <= 128,
+        judge_beside_host,
+    ),
     "large": Section(
         "us, lead. Target: a lead of 0.9",
-        rows(FUNCTIONS, DTYPES),
+        rows(LARGE, DTYPES),
         [33, 64, 128, 512, 1024, 4096],
         lambda n: n > 32,
         judge_large,
@@ -148,7 +186,7 @@ SECTIONS = {
 
 def section_of(function, dtype, n):
     """The name of the section that judges a cell, if any does."""
-    for name in ("between", "core", "others", "large"):
+    for name in ("between", "core", "others", "general", "host", "large"):
         if (function, dtype) in SECTIONS[name].rows and SECTIONS[name].admits(n):
             return name
     return None
@@ -171,6 +209,8 @@ def selection(name, arguments):
 
 def call_of(function, dtype, n):
     """The function, dtype, size, right-hand sides, and count if it is fixed."""
+    if function in THOUSANDS:
+        return THOUSANDS[function], dtype, n, 1, 1000
     count = max(1, LARGE_ELEMENTS // n**2 // FEWER.get(function, 1)) if n > 32 else None
     function, k = ("solve", n) if function == MANY_SIDES else (function, 1)
     return function, dtype, n, k, count
@@ -207,7 +247,7 @@ class Benchmark:
                 threads.submit(self.contest.prepare, "ours", *call)
             self.contest.invite(self.arguments.peers)
             for name in [*self.contest.libraries][1:]:
-                for call in self.calls("core", "others", "large"):
+                for call in self.calls("core", "others", "general", "large"):
                     threads.submit(self.contest.prepare, name, *call)
         for dtype in dtypes:
             print(f"{dtype}: cuBLAS reaches {flop_rate(dtype) / 1e12:.1f} TFLOP/s")

@@ -14,6 +14,7 @@ import skcuda_c as sk
 
 AS_IN_NUMPY = ["solve", "inv", "det", "slogdet", "cholesky", "qr", "eigh", "eigvalsh", "svd"]
 AS_IN_NUMPY += ["svdvals", "eig", "eigvals"]
+AS_IN_SCIPY = ["lu_factor", "lu", "schur", "expm", "sqrtm", "logm", "polar", "pinvh"]
 
 
 def numpy_forms(linalg):
@@ -69,7 +70,7 @@ class Ours(Library):
             return lambda *args, **options: function(*args, **options, status=True)[0]
 
         self.forms = numpy_forms(sk.linalg) | {
-            **{name: unchecked(name) for name in [*AS_IN_NUMPY, "lu_factor"]},
+            **{name: unchecked(name) for name in [*AS_IN_NUMPY, *AS_IN_SCIPY]},
             "pinv": lambda a: unchecked("pinv")(a, epsilon(a)),
             "lstsq": lambda a, b: unchecked("lstsq")(a, b, epsilon(a)),
             "lu_solve": lambda lu, pivots, b: unchecked("lu_solve")((lu, pivots), b),
@@ -99,6 +100,8 @@ class CuPy(Library):
             "lu_factor": looped(lambda a: scipy.lu_factor(a, check_finite=False)),
             "lu_solve": looped(lambda lu, p, b: scipy.lu_solve((lu, p), b, check_finite=False)),
             "solve_triangular": lambda a, b: scipy.solve_triangular(a, b, lower=True),
+            "lu": looped(lambda a: scipy.lu(a, check_finite=False)),
+            "expm": looped(scipy.expm),
         }
 
     def prepare(self, function, operands):
@@ -127,6 +130,9 @@ class PyTorch(Library):
             "lu_solve": linalg.lu_solve,
             "cho_solve": lambda c, b: torch.cholesky_solve(b, c),
             "solve_triangular": lambda a, b: linalg.solve_triangular(a, b, upper=False),
+            "lu": linalg.lu,
+            "expm": linalg.matrix_exp,
+            "pinvh": lambda a: linalg.pinv(a, hermitian=True),
         }
 
     def wrap(self, x):
@@ -157,6 +163,10 @@ class Jax(Library):
             "lu_solve": lambda lu, pivots, b: scipy.lu_solve((lu, pivots), b),
             "cho_solve": lambda c, b: scipy.cho_solve((c, True), b),
             "solve_triangular": lambda a, b: scipy.solve_triangular(a, b, lower=True),
+            "lu": jax.vmap(scipy.lu),
+            "expm": scipy.expm,
+            "polar": jax.vmap(lambda a: scipy.polar(a, method="svd")),
+            "pinvh": lambda a: linalg.pinv(a, hermitian=True),
         }
 
     def wrap(self, x):

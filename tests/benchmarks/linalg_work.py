@@ -108,6 +108,28 @@ def is_eig(a, b, z, w, v):
     yield size(v) - len(z) ** 0.5, len(z) ** 0.5
 
 
+def is_product(a, b, z, *factors):
+    yield functools.reduce(np.matmul, factors) @ z - a @ z, size(a)
+
+
+def is_schur(a, b, z, t, basis):
+    return is_product(a, b, z, basis, np.triu(t, -1), adjoint(basis))
+
+
+def is_root(a, b, z, x):
+    yield x @ (x @ z) - a @ z, size(x) ** 2
+
+
+def is_exponential(a, b, z, x):
+    w, v = np.linalg.eig(a)
+    exact = v @ (np.exp(w)[..., None] * np.linalg.solve(v, z[None]))
+    yield x @ z - exact, size(x) * np.linalg.cond(v) * (1 + size(a))
+
+
+def is_logarithm(a, b, z, x):
+    return is_exponential(x, b, z, a)
+
+
 def keeps_norm(a, b, z, values):
     yield size(values) - size(a), size(a)
 
@@ -139,6 +161,13 @@ WORK = {
     "lstsq": Work(solves, 12, 4),
     "eig": Work(is_eig, 25),
     "eigvals": Work(keeps_trace, 10),
+    "schur": Work(is_schur, 25),
+    "expm": Work(is_exponential, 15),
+    "sqrtm": Work(is_root, 28),
+    "logm": Work(is_logarithm, 35),
+    "polar": Work(is_product, 25),
+    "pinvh": Work(inverts, 11, shaped=definite),
+    "lu": Work(is_product, 2 / 3),
     "norm": Work(keeps_norm, 0),
     "lu_factor": Work(is_lu, 2 / 3),
     "lu_solve": Work(solves, 0, 2),

@@ -70,6 +70,13 @@ def test_cells_are_timed_alone_each_in_its_section(run):
     ]
 
 
+def test_general_eigenvalues_are_judged_by_their_time_and_beside_the_host(run, monkeypatch):
+    monkeypatch.setattr(linalg_work, "POOL_BYTES", 1 << 17)
+    _, cases = run("--sections", "general", "host", "--cells", "eig,eig_of_1000:float64:3")
+    assert [(case["function"], case["met"] is not None) for case in cases] == [("eig", True)] * 2
+    assert cases[1]["counts"]["ours"] == 1000
+
+
 def test_a_size_between_is_timed_beside_the_next(run):
     _, [case] = run("--sections", "between", "--cells", "solve:float64:2")
     assert case["next"] > 0

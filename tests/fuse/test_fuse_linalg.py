@@ -28,11 +28,11 @@ GROUPS = {
     "svd": [("svd", {}), ("svd", {"full_matrices": False}), ("svdvals", {})],
     "pivots": [("lu_factor", {}), ("lu_solve", {}), ("lu_solve", {"trans": 2, "k": 2})],
     "fits": [("lstsq", {"k": 2}), ("lstsq", {}), ("pinv", {})],
+    "general": [("eig", {}), ("eigvals", {}), ("schur", {})],
     "others": [
         ("pinv", {"hermitian": True}),
         ("qr", {"mode": "raw"}),
         ("svd", {"hermitian": True}),
-        ("eig", {}),
     ],
 }
 SQUARE = [("float32", 1), ("complex64", 2), ("float32", 3), ("float64", 3), ("complex128", 4)]
@@ -54,6 +54,7 @@ CASES = sample(
         ("eigh", "complex64", 7),
         ("svd", "float32", (4, 3)),
         ("pivots", "complex64", 5),
+        ("general", "float32", 5),
         ("fits", "float32", (5, 3)),
         ("fits", "complex128", (5, 8)),
     ],

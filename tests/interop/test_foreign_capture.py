@@ -84,7 +84,9 @@ REFUSALS = {
     "view": lambda x, ours: sk.asarray(x) + 1,
     "download": lambda x, ours: sk.asnumpy(x),
     "check for failures": lambda x, ours: sk.linalg.inv(x),
-    "cusolver": lambda x, ours: sk.linalg.eigvals(x, status=True),
+    "cusolver": lambda x, ours: sk.linalg.eigvals(
+        sk.broadcast_to(x[0, 0], (200, 200)), status=True
+    ),
     "transform": lambda x, ours: sk.fft.fft(x),
     "another stream": lambda x, ours: sk.matmul(x, x, stream=sk.Stream()),
     "synchronize": lambda x, ours: sk.synchronize(),

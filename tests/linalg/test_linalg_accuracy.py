@@ -21,7 +21,7 @@ from support.problems import (
 
 import skcuda_c as sk
 
-FACTORIZATIONS = ["solve", "inv", "det", "cholesky", "qr", "eigh", "svd"]
+FACTORIZATIONS = ["solve", "inv", "det", "cholesky", "qr", "eigh", "svd", "eig"]
 SIZES = [*range(1, 35), 48, 64, 100, 257, 600]
 OBLONG = [(1, 5), (5, 1), (8, 4), (4, 8), (60, 3), (3, 60), (100, 10), (32, 31), (17, 32)]
 OBLONG += [(200, 40), (40, 200), (1024, 1), (2, 512), (341, 3)]
@@ -104,7 +104,6 @@ CASES = sample(
         *(case for case in squares(every=9) if case[2] < 600),
         *oblongs(every=3),
         *(("svd", dtype, n, {}) for dtype, n in LARGEST_BY_JACOBI.items()),
-        ("eig", "float32", 257, {}),  # where cuSOLVER's own vectors miss length 1
         *with_options(3, 13),
         *with_options(40),
         *right_hand_sides(every=3),

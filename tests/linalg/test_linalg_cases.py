@@ -148,9 +148,10 @@ def test_svd_of_long_stacks_of_tall_matrices(rng):
 @pytest.mark.real_gpu
 @pytest.mark.parametrize("n", [200, 257])
 def test_eig_of_permutations_whose_diagonals_stay_zero(rng, n):
-    """Unguarded, most of these make CUDA 13.0's Xgeev fault."""
-    problem = draw(rng, "eig", "complex128", n, count=16, kinds=["sparse"])
-    problem.assert_ratios(problem.run())
+    """Unguarded, most of these make CUDA 13.0's Xgeev fault. It gets only lone matrices."""
+    for _ in range(16):
+        problem = draw(rng, "eig", "complex128", n, count=1, kinds=["sparse"])
+        problem.assert_ratios(problem.run())
 
 
 @pytest.mark.parametrize("dtype", sample(gpu=BLAS_DTYPES, standin=["complex64"]))
@@ -174,7 +175,7 @@ def test_eig_of_permutations_with_weights_of_many_sizes(rng, dtype, decades):
         1j * rng.uniform(0, 6, (8, 200, 1))
     )
     a = (weights * [rng.permutation(np.eye(200)) for _ in range(8)]).astype(dtype)
-    values = linalg.eigvals(a)
+    values = np.array([linalg.eigvals(matrix) for matrix in a])
     assert_allclose(values.sum(1), np.trace(a, 0, 1, 2), atol=1000 * np.finfo(dtype).eps)
 
 
@@ -186,12 +187,12 @@ def test_eig_of_permutations_beside_a_tiny_element(rng, diagonal):
     a[:, 200, 200] = 1e-30
     for matrix in a:
         matrix[:200, :200] += np.exp(1j * rng.uniform(0, 6, 200)) * rng.permutation(np.eye(200))
-    assert_allclose(np.sort(abs(linalg.eigvals(a)))[:, 1:], 1, rtol=1e-11)
+        assert_allclose(np.sort(abs(linalg.eigvals(matrix)))[1:], 1, rtol=1e-11)
 
 
 @pytest.mark.gpu
 def test_a_large_host_workspace_is_pinned_for_the_call_alone(rng):
-    n = sample(gpu=1100, standin=128)
+    n = sample(gpu=1100, standin=193)
     diagonal = np.arange(1.0, n + 1)
     a = sk.asarray(np.triu(rng.standard_normal((n, n)), 1) + np.diag(diagonal))
     assert_allclose(np.sort(linalg.eigvals(a).get()), diagonal)

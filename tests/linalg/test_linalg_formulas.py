@@ -167,7 +167,9 @@ def test_one_b_serves_a_stack(rng):
 @pytest.mark.parametrize("lower", [False, True])
 def test_cho_factor_serves_cho_solve(rng, lower):
     a, b = Case("", "dg", {}).draw(rng, "complex64", 40, 2)
-    (factor, flag), status = linalg.cho_factor(np.tril(a) if lower else np.triu(a), lower, status=True)
+    (factor, flag), status = linalg.cho_factor(
+        np.tril(a) if lower else np.triu(a), lower, status=True
+    )
     assert (flag, status.tolist()) == (lower, [0, 0])
     assert_allclose(a @ linalg.cho_solve((factor, flag), b), b, atol=1e-5)
 

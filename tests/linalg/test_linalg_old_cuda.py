@@ -1,4 +1,4 @@
-"""CUDA 11.8 is enough for all but eig."""
+"""CUDA 11.8 is enough."""
 
 import re
 import shutil
@@ -54,12 +54,10 @@ def test_without_the_newer_routines(older_installation):
             for problem in (stack, draw(rng, name, "complex64", 65, count=1)):
                 problem.assert_ratios(problem.run())
                 print(problem.explain().routine)
-        for function in (sk.linalg.eig, sk.linalg.eigvals):
-            with pytest.raises(sk.CudaError, match="need CUDA 12.6"):
-                function(np.eye(3))
+        print(sk.explain(sk.linalg.eig, np.eye(300)).routine)
     """
     result = devices.run_python(code, SKCUDA_C_CUDA_PATH=older_installation)
-    assert result.stdout.split() == ["syevjBatched", "Xsyevd"] * 2
+    assert result.stdout.split() == ["syevjBatched", "Xsyevd"] * 2 + ["schur"]
 
 
 @pytest.mark.standin

@@ -61,8 +61,11 @@ LARGE = [
     ("Xgesvdp", "svd", C, (260, 270), 1, {"full_matrices": False}),
     ("bidiagonal", "svdvals", C, (33, 70), 1, {}),
     ("bidiagonal", "lstsq", C, (50, 33), 3, {"k": 2}),
-    ("Xgeev", "eig", R, 33, 3, {}),
-    ("Xgeev", "eigvals", C, 33, 3, {}),
+    ("schur", "eig", R, 33, 3, {}),
+    ("schur", "eigvals", C, 33, 3, {}),
+    ("schur", "schur", R, 33, 3, {}),
+    ("Xgeev", "eig", R, 193, 1, {}),
+    ("Xgeev", "eigvals", C, 193, 1, {}),
     # Enough matrices to be worth a kernel, though they are over 32 x 32.
     ("specialised", "solve", R, 33, 513, {}),
     ("specialised", "eigh", R, 33, 17, {}),

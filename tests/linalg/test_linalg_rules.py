@@ -5,7 +5,6 @@ import itertools
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from support import devices
 from support.arrays import BLAS_DTYPES, LAYOUTS, assert_same
 from support.matrices import adjoint
 from support.problems import (
@@ -457,12 +456,6 @@ def test_explain_gives_the_true_reason(name, shapes, options, routine, reason, c
     found = sk.explain(getattr(linalg, name), *(sk.zeros(shape) for shape in shapes), **options)
     assert (found.routine, "".join(found.copies)) == (routine, copies)
     assert reason in found.reason
-
-
-@pytest.mark.parametrize("name", ["eig", "eigvals"])
-def test_explain_names_the_route_of_eig(name):
-    route = sk.explain(getattr(linalg, name), np.eye(3)).route
-    assert route == ("cpu" if devices.kind() == "cpu" else "cusolver")
 
 
 def test_explain_checks_but_does_not_compute():

@@ -6,7 +6,7 @@ import scipy.linalg
 from numpy.testing import assert_allclose
 from support.arrays import BLAS_DTYPES
 from support.matrices import Family, gaussian
-from support.problems import Problem, describe, draw, draw_every_kind, sample
+from support.problems import Problem, describe, draw, draw_every_kind, kinds_for, sample
 from support.streaming import assert_same_bits
 
 import skcuda_c as sk
@@ -41,7 +41,9 @@ def test_every_kind_of_matrix(rng, dtype, n, output):
     problem = draw_every_kind(rng, "schur", dtype, n, output=output)
     t, z = problem.run()
     problem.assert_ratios((t, z))
-    assert t.dtype == z.dtype == np.result_type(dtype, "complex64" if output == "complex" else dtype)
+    assert (
+        t.dtype == z.dtype == np.result_type(dtype, "complex64" if output == "complex" else dtype)
+    )
 
 
 REGIONS = {
@@ -106,7 +108,12 @@ def test_a_permuted_triangle_has_exactly_its_diagonal(rng, dtype, n):
 
 @pytest.mark.gpu
 def test_small_eigenvalues_of_graded_matrices():
-    a = np.array([[[1, 1e-10, 0], [1e-10, 3e-20, 0], [0, 0, 1]], [[3e-20, 1e-10, 0], [1e-10, 1, 0], [0, 0, 1]]])
+    a = np.array(
+        [
+            [[1, 1e-10, 0], [1e-10, 3e-20, 0], [0, 0, 1]],
+            [[3e-20, 1e-10, 0], [1e-10, 1, 0], [0, 0, 1]],
+        ]
+    )
     assert_allclose(np.sort(linalg.eigvals(a))[:, 0], 2e-20, 1e-14)
 
 
@@ -134,9 +141,24 @@ def test_a_matrix_has_the_same_bits_wherever_it_lies(rng, dtype, n):
 
 
 @pytest.mark.gpu
+def test_cusolver_on_every_kind_of_matrix(rng):
+    """Its own vectors of a large matrix of ones miss length 1."""
+    kinds = sample(gpu=kinds_for("eig"), standin=["ones", "reducible", "near underflow"])
+    for kind in kinds:
+        problem = draw(rng, "eig", "float32", sample(gpu=257, standin=193), 1, [kind])
+        problem.assert_ratios(problem.run())
+
+
+@pytest.mark.gpu
 @pytest.mark.parametrize(
     ("n", "count", "routine"),
-    [(32, 1, "specialised"), (33, 1, "schur"), (192, 1, "schur"), (193, 1, "Xgeev"), (384, 4, "schur")],
+    [
+        (32, 1, "specialised"),
+        (33, 1, "schur"),
+        (192, 1, "schur"),
+        (193, 1, "Xgeev"),
+        (384, 4, "schur"),
+    ],
 )
 def test_only_few_large_matrices_go_to_cusolver(n, count, routine):
     a = np.broadcast_to(1.0, (count, n, n))

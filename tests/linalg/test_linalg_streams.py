@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from support import devices
 from support.arrays import assert_same
-from support.problems import ROUTES, FUNCTIONS, arrays_of, draw, every_function, every_route
+from support.problems import FUNCTIONS, ROUTES, arrays_of, draw, every_function, every_route
 
 import skcuda_c as sk
 from skcuda_c import linalg

@@ -26,7 +26,11 @@ SMALL = sample(
 )
 # A warp, a block, and several kernels.
 LARGER = sample(
-    gpu=[(name, dtype, n) for name in NAMES for dtype, n in zip(BLAS_DTYPES, (32, 200, 50, 16), strict=True)],
+    gpu=[
+        (name, dtype, n)
+        for name in NAMES
+        for dtype, n in zip(BLAS_DTYPES, (32, 200, 50, 16), strict=True)
+    ],
     standin=[("expm", "float32", 12), ("sqrtm", "float64", 10)],
     cpu=[(name, "float64", 20) for name in NAMES],
 )
@@ -105,7 +109,9 @@ def test_as_accurate_as_scipy(rng, name, dtype, n):
     expected = np.array([exact(name, x) for x in a])
     result = getattr(linalg, name)(a)
     assert result.dtype == (dtype if name == "expm" else np.result_type(dtype, np.complex64))
-    ours, theirs = (errors(x, expected).reshape(-1, count).max(1) for x in (result, scipys(name, a)))
+    ours, theirs = (
+        errors(x, expected).reshape(-1, count).max(1) for x in (result, scipys(name, a))
+    )
     ratios = ours / np.fmax(theirs, 2 * n * family.eps)  # SciPy gives NaN for some triangles
     assert {kind: x for kind, x in zip(KINDS[name], ratios, strict=True) if not x < 10} == {}
     assert_one_kernel(getattr(linalg, name), a)
@@ -170,7 +176,9 @@ def test_a_bad_matrix_fails_alone(rng, name, dtype, n):
     assert np.flatnonzero(status).tolist() == bad
     assert np.isnan(result[bad]).all()
     assert_same_bits(result[status == 0], good[status == 0])
-    with pytest.raises(linalg.LinAlgError, match=rf"{name}: .* index 1 .*not finite.*{len(bad)} of"):
+    with pytest.raises(
+        linalg.LinAlgError, match=rf"{name}: .* index 1 .*not finite.*{len(bad)} of"
+    ):
         function(a)
 
 

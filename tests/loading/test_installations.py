@@ -173,6 +173,7 @@ def formula_sources(tmp_path_factory):
             return sk.explain(function, *(x for x, _ in job.data(np.random.default_rng(0)))).source
         fit = sk.fuse("(m,n),(m)")(lambda a, b: np.linalg.lstsq(a, b, rcond=None))
         sources = [source(jobs[name]) for name in ("diffusion", "beamformer", "kriging 100")]
+        sources += [sk.explain(sk.linalg.sqrtm, np.ones((9, 3, 3))).source]
         print(json.dumps([*sources, sk.explain(fit, np.ones((9, 9, 5)), np.ones(9)).source]))
     """
     return run_python(code, SKCUDA_C_DEVICE="cuda", **settings).stdout
@@ -186,7 +187,7 @@ def test_formulas_compile(installation, formula_sources, tmp_path):
         sources = json.load(open({str(tmp_path / "sources")!r}))
         answer = [sk.jit.compile(each + entry, oldest, options)[:4].hex() for each in sources]
     """
-    assert installation.ask(code) == ["7f454c46"] * 4
+    assert installation.ask(code) == ["7f454c46"] * 5
 
 
 def test_tiles_for_tensor_cores_compile_for_a_target_that_has_none():

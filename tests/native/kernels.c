@@ -85,9 +85,9 @@ static void print_linalg_for(sk_dtype dtype)
     print(&sk_arrange_family, &arrange);
 
     sk_large_options large = {dtype, sk_is_complex(dtype) ? SK_INT64 : SK_INT32, 0};
-    const sk_family *const families[] = {
-        &sk_permutation_family, &sk_diagonal_family, &sk_reflect_family,     &sk_truncation_family,
-        &sk_conclude_family,    &sk_ranking_family};
+    const sk_family *const families[] = {&sk_permutation_family, &sk_diagonal_family,
+                                         &sk_reflect_family,     &sk_truncation_family,
+                                         &sk_conclude_family,    &sk_ranking_family};
     for (int i = 0; i < SK_COUNT(families); ++i) {
         print(families[i], &large);
     }

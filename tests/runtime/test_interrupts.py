@@ -90,12 +90,12 @@ def call(function, *operands, **options):
 
 # Each is a loop of many calls of a function.
 LOOPS = {
-    "eig": (lambda: call(linalg.eig, random(30, 5, 5)), "cusolverDnXgeev"),
-    "eig with a status": (
-        lambda: call(linalg.eig, random(30, 5, 5), status=True),
-        "cusolverDnXgeev",
+    "eig": (lambda: call(linalg.eig, random(33, 33)), "cuLaunchKernel"),
+    "pinv with a status": (
+        lambda: call(linalg.pinv, random(4, 65, 65), status=True),
+        "cusolverDnDgesvdj",
     ),
-    "eig of host data": (lambda: call(linalg.eig, random(30, 5, 5).get()), "cusolverDnXgeev"),
+    "pinv of host data": (lambda: call(linalg.pinv, random(4, 65, 65).get()), "cusolverDnDgesvdj"),
     "pinv": (lambda: call(linalg.pinv, random(4, 65, 65)), "cusolverDnDgesvdj"),
     "eigh": (lambda: call(linalg.eigh, random(2, 130, 130)), "cusolverDnXsyevd"),
     "qr": (lambda: call(linalg.qr, random(2, 300, 100)), "cusolverDnXgeqrf"),
@@ -133,13 +133,13 @@ def test_ctrl_c_ends_a_loop_early_and_leaks_nothing(name):
 
 @pytest.mark.standin
 def test_ctrl_c_ends_a_chunk_of_host_data():
-    a = random(600, 20, 20).get()
+    a = random(200, 65, 65).get()
     used = devices.settled_memory()
-    calls = counter("cusolverDnXgeev")
+    calls = counter("cusolverDnDgesvdj")
     with room(8 << 20):
-        assert 1 < sk.explain(linalg.eig, a).chunk_shape[0] < len(a)
-        with pytest.raises(KeyboardInterrupt), signal_in("cusolverDnXgeev"):
-            linalg.eig(a)
+        assert 1 < sk.explain(linalg.pinv, a).chunk_shape[0] < len(a)
+        with pytest.raises(KeyboardInterrupt), signal_in("cusolverDnDgesvdj"):
+            linalg.pinv(a)
     assert calls() == 1
     assert sk.memory.used() == used
 
@@ -207,18 +207,18 @@ def test_a_short_call_does_not_poll():
 
 @pytest.mark.standin
 def test_a_handler_may_call_us_and_change_the_context():
-    a = random(9, 5, 5)
-    expected, inner = linalg.eig(a), []
-    calls = counter("cusolverDnXgeev")
+    a = random(4, 65, 65)
+    expected, inner = linalg.svd(a), []
+    calls = counter("cusolverDnDgesvdj")
 
     def meddle():
-        inner.extend([calls(), linalg.eig(a[:2])])
+        inner.extend([calls(), linalg.svd(a[:2])])
         with pytest.raises(linalg.LinAlgError):
             linalg.inv(np.zeros((2, 2)))
         devices.driver("cuCtxSetCurrent", None)
 
-    with signal_in("cusolverDnXgeev", meddle):
-        assert_same_bits(linalg.eig(a), expected)
+    with signal_in("cusolverDnDgesvdj", meddle):
+        assert_same_bits(linalg.svd(a), expected)
     assert inner[0] == 1
     assert_same_bits(inner[1], tuple(x[:2] for x in expected))
 
@@ -269,6 +269,7 @@ CUTS = {
     ),
     "uneven rows": lambda: call(linalg.slogdet, graded(40, 70, 70).mT),
     "uneven rows, scaled back": lambda: call(linalg.lu_factor, graded(40, 70, 70, decades=280).mT),
+    "eigenvectors": lambda: call(linalg.eig, random(2, 33, 33)),
     "general QR": lambda: call(linalg.qr, random(40, 35, 33)),
     "blocks that share a matrix": lambda: call(linalg.svdvals, random(70, 67, dtype="complex64")),
     "one block for each matrix": lambda: call(linalg.svdvals, random(3, 66, 65)),
@@ -304,9 +305,8 @@ def test_a_reduction_can_stop_after_any_step(dtype, shape):
 
 
 @pytest.mark.real_gpu
-@pytest.mark.parametrize("function", [linalg.pinv, linalg.eig])
-def test_ctrl_c_ends_a_call_of_many_seconds(function):
-    a = random(3000, 100, 100)
+def test_ctrl_c_ends_a_call_of_many_seconds():
+    a, function = random(3000, 100, 100), linalg.pinv
     expected = function(a[:2])
     used = devices.settled_memory()
     # Only a handler that runs during the call finds its workspace beside the results.

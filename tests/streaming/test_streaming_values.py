@@ -271,7 +271,7 @@ def test_large_matrices_keep_the_route_of_the_whole(rng):
 
 @pytest.mark.standin
 def test_eig(rng):
-    a = rng.standard_normal((40, 4, 4))
+    a = rng.standard_normal((400, 3, 3))
     assert_as_in_one_piece(32 * KiB, sk.linalg.eig, a)
 
 

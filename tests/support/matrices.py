@@ -145,6 +145,10 @@ GENERAL = {
         f.gaussian(f.shape[:1]) * 10 ** f.rng.uniform(-1, 2, f.shape[0])
     ),
     "badly balanced": lambda f: f.unbalanced(f.gaussian(f.shape)),
-    "reducible": lambda f: f.permuted(np.triu(f.gaussian(f.shape)) + np.diag(f.indices[1:] % 3 == 1, -1)),
-    "few elements": lambda f: f.rng.integers(-1, 2, f.shape) * (f.rng.random(f.shape) < 3 / f.shape[0]),
+    "reducible": lambda f: f.permuted(
+        np.triu(f.gaussian(f.shape)) + np.diag(f.indices[1:] % 3 == 1, -1)
+    ),
+    "few elements": lambda f: (
+        f.rng.integers(-1, 2, f.shape) * (f.rng.random(f.shape) < 3 / f.shape[0])
+    ),
 }

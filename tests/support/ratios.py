@@ -365,7 +365,8 @@ def schur(outputs, a, output="real", sort=None):  # xHST01, and xGEES's tests of
     return {
         "residual": _residual(_wide(a), _product(_product(z, t), adjoint(z)), n * _ulp(a)),
         "orthogonality": _orthogonality(z, _ulp(a)),
-        "zeros": _unless(np.tril(t, -2) == 0, 2) + _unless(~(is_pair[..., 1:] & is_pair[..., :-1]), 1),
+        "zeros": _unless(np.tril(t, -2) == 0, 2)
+        + _unless(~(is_pair[..., 1:] & is_pair[..., :-1]), 1),
         "blocks": _unless(~is_pair | is_standard, 1),
     }
 

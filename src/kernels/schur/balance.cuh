@@ -97,9 +97,8 @@ SK_INLINE int balancing_power(Square<T> a, Window w, int i)
         return 0;
     }
     Real largest = 0; // of the line that grows, part of which is outside the window
-    deal<Group>(a.n, [&](int k) {
-        largest = fmax(largest, largest_part(power > 0 ? a(k, i) : a(i, k)));
-    });
+    deal<Group>(
+        a.n, [&](int k) { largest = fmax(largest, largest_part(power > 0 ? a(k, i) : a(i, k))); });
     const int room = most(top - exponent_of(Group::largest(largest)), 0);
     return most(-room, least(power, room));
 }

@@ -4,8 +4,8 @@
 #include "kernels/schur/pairs.cuh"
 
 // Solves (block - value) y = shrink * side, for the one or two rows of t from k on. `shrink` is a
-// power of two that keeps y under about 32. A pivot that is only rounding is replaced by a rounding,
-// so that a defective matrix gives nearly parallel vectors.
+// power of two that keeps y under about 32. A pivot that is only rounding is replaced by a
+// rounding, so that a defective matrix gives nearly parallel vectors.
 template <class T>
 struct BlockSolution {
     using Real = RealOf<T>;
@@ -89,7 +89,8 @@ struct PackedVector {
 };
 
 // Replaces the block row that ends at row i with that row of every eigenvector of the triangle, as
-// the rows under it have been. The last columns come first, since they read all that is before them.
+// the rows under it have been. The last columns come first, since they read all that is before
+// them.
 template <class Group, class T>
 SK_INLINE void substitute_row(const Similarity<T> &s, int i)
 {
@@ -184,7 +185,8 @@ SK_INLINE void normalize_vector(const Similarity<T> &s, PackedVector<T> x)
     const Wide factor = scaled(pick(turns, phase, Wide{1, 0}), 1 / length);
 #pragma unroll 1
     for (int i = 0; i < s.z.n; ++i) {
-        x.set(i, i == leader ? Wide{(turns ? size : x[i].real) / length, 0} : multiply(x[i], factor));
+        x.set(i,
+              i == leader ? Wide{(turns ? size : x[i].real) / length, 0} : multiply(x[i], factor));
     }
 }
 

@@ -44,7 +44,8 @@ SK_INLINE void reduce_column(const Similarity<T> &s, int k)
     }
     const Scale<Real> scale(fmax(largest, largest_part(a(k + 1, k))));
     const T head = scaled(a(k + 1, k), scale.down);
-    deal<Group>(length, [&](int i) { squares = plus_squared(scaled(tail(i), scale.down), squares); });
+    deal<Group>(length,
+                [&](int i) { squares = plus_squared(scaled(tail(i), scale.down), squares); });
     const Annihilator<T> found(head, squared(head) + Group::sum(squares));
     const T inverse = found.scale();
     deal<Group>(length, [&](int i) { tail(i) = multiply(scaled(tail(i), scale.down), inverse); });

@@ -32,7 +32,8 @@ SK_INLINE bool is_negligible(Square<T> a, int k, Real floor)
 template <class Group, class T, class Real>
 SK_INLINE int deflate(Square<T> a, int high, Real floor)
 {
-    const int low = 1 + find_last<Group>(high, [&](int k) { return is_negligible(a, k + 1, floor); });
+    const int low =
+        1 + find_last<Group>(high, [&](int k) { return is_negligible(a, k + 1, floor); });
     Group::sync();
     if (low > 0 && Group::rank() == 0) {
         a(low, low - 1) = {};
@@ -116,7 +117,8 @@ SK_INLINE void sweep(const Similarity<T> &s, Window w, Complex<RealOf<T>> shift)
         map_columns<Group>(a, reflector, k, first, least(k + bulge, w.high) + 1);
         map_columns<Group>(s.z, reflector, k, 0, s.z.n);
         if (k > w.low) {
-            deal<Group>(length, [&](int i) { a(k + i, k - 1) = pick(i == 0, reflector.head, T{}); });
+            deal<Group>(length,
+                        [&](int i) { a(k + i, k - 1) = pick(i == 0, reflector.head, T{}); });
         }
         Group::sync();
     }

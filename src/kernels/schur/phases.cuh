@@ -59,7 +59,8 @@ SK_INLINE bool take_turns(const Similarity<T> &s, int first, int end)
     } else if constexpr (Phase == SK_TRANSFORM) {
         transform_columns<Group>(s, n - end, n - first);
     } else if constexpr (Phase == SK_SWAP) {
-        for_each_turn(first, end, [&](int row) { is_sound = is_sound && raise_block<Group>(s, row); });
+        for_each_turn(first, end,
+                      [&](int row) { is_sound = is_sound && raise_block<Group>(s, row); });
     } else if constexpr (Phase == SK_TAKE_ROOT) {
         is_sound = take_triangular_root<Group>(s, first, end);
     } else if constexpr (Routine == SK_EIG) {

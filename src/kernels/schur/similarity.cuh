@@ -101,7 +101,8 @@ struct ShortReflector {
             return;
         }
         const Scale<RealOf<T>> scale(fmax(tail, largest_part(head)));
-        unrolled<Longest>([&](int i) { squares = plus_squared(scaled(x[i], scale.down), squares); });
+        unrolled<Longest>(
+            [&](int i) { squares = plus_squared(scaled(x[i], scale.down), squares); });
         const Annihilator<T> found(scaled(head, scale.down), squares);
         const T inverse = found.scale();
         unrolled<Longest>([&](int i) { v[i] = multiply(scaled(x[i], scale.down), inverse); });

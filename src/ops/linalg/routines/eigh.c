@@ -6,7 +6,7 @@
 enum {
     /* XsyevBatched takes as long as so many calls of Xsyevd, on all but small matrices. */
     SYEV_CALLS = 8,
-    REAL_SYEVJ = 35,  /* up to here, syevjBatched is faster on real matrices */
+    REAL_SYEVJ = 35, /* up to here, syevjBatched is faster on real matrices */
     SMALL_SYEV = 128 /* twice that in float32 */
 };
 

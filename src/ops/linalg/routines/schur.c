@@ -78,10 +78,14 @@ static sk_status take_phases(sk_piece *piece, const similarity *s, unsigned want
     const sk_grid grid = {problem->count, (int)sk_min(sk_round_up(n, SK_WARP), SK_KERNEL_THREADS),
                           options.is_held ? (int)bytes : 0};
     const double turn_work = sk_matrix_work(problem) / (double)n;
-    const int64_t brief_turns = (int64_t)fmin(fmax(sk_multiprocessor_work / turn_work, 1), (double)n);
-    sk_schur_params p = {(void *)s->matrices.address, (void *)s->bases.address,
-                         (void *)s->values.address,   (void *)s->chosen.address,
-                         s->integers,                 piece->info,
+    const int64_t brief_turns =
+        (int64_t)fmin(fmax(sk_multiprocessor_work / turn_work, 1), (double)n);
+    sk_schur_params p = {(void *)s->matrices.address,
+                         (void *)s->bases.address,
+                         (void *)s->values.address,
+                         (void *)s->chosen.address,
+                         s->integers,
+                         piece->info,
                          .n = (int)n};
     wanted &= SK_SCHUR_PHASES(options.routine, options.vectors);
     for (p.phase = SK_PREPARE; p.phase <= SK_FINISH; ++p.phase) {
