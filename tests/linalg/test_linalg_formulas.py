@@ -44,7 +44,7 @@ class Case(NamedTuple):
 
 # The first of each function comes first.
 CASES = [
-    Case("lu", "t", {}),
+    Case("lu", "g", {}),
     Case("eigh", "dd", {}),
     Case("polar", "g", {}),
     Case("pinvh", "d", {"return_rank": True, "rtol": 0.6}),
@@ -55,7 +55,7 @@ CASES = [
     Case("logm", "d", {}),
     Case("eigvalsh", "dd", {"type": 2, "subset_by_index": [0, 0]}),
     Case("lu", "w", {"permute_l": True}),
-    Case("lu", "g", {"p_indices": True}),
+    Case("lu", "t", {"p_indices": True}),
     Case("eigh", "dd", {"type": 2, "lower": False}),
     Case("eigh", "dd", {"type": 3}),
     Case("eigh", "d", {"subset_by_index": (0, 0)}),
@@ -177,7 +177,7 @@ def test_cho_factor_serves_cho_solve(rng, lower):
 def test_singular_matrices():
     a = np.array([np.ones((3, 3)), np.zeros((3, 3)), np.full((3, 3), np.nan)], complex)
     assert_allclose(linalg.cond(a, 1), [np.inf, np.inf, np.nan])
-    p, lower, upper = linalg.lu(np.ones((1, 5, 3), complex))
+    p, lower, upper = linalg.lu(a[:1])
     assert (p @ lower @ upper == 1).all()
 
 
