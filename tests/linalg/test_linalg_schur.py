@@ -98,7 +98,7 @@ def test_balancing_keeps_the_eigenpairs_of_a_matrix_in_mixed_units(rng, dtype, n
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize(("dtype", "n"), [route for route in ROUTES if route[1] < 200])
+@every_route
 def test_a_permuted_triangle_has_exactly_its_diagonal(rng, dtype, n):
     family = Family(rng, (n, n), dtype, "general")
     diagonal = np.geomspace(family.safe_minimum**0.8, family.safe_minimum**-0.8, n).astype(dtype)

@@ -14,6 +14,29 @@ SK_INLINE Element *part_of(void *stack, long long offset)
     return stack == nullptr ? nullptr : static_cast<Element *>(stack) + offset;
 }
 
+// Xgeev has had the matrix with a shift, which rounds tiny eigenvalues away. Those in its
+// triangular corners are still on its diagonal.
+SK_INLINE void recall_isolated_values(const Similarity<T> &s)
+{
+    using Real = RealOf<T>;
+    const int last = s.a.n - 1;
+    const int high = find_last<WholeBlock>(s.a.n, [&](int i) {
+        return !is_isolated({0, i}, i, [&](int j) { return s.a(i, j); });
+    });
+    const int low = last - find_last<WholeBlock>(s.a.n, [&](int k) {
+                        return !is_isolated({last - k, last}, last - k,
+                                            [&](int i) { return s.a(i, last - k); });
+                    });
+    deal<WholeBlock>(s.a.n, [&](int i) {
+        const auto exact = convert<Complex<Real>>(s.a(i, i)), found = s.values[i];
+        const bool is_same_value = (is_complex<T> || found.imag == 0) &&
+                                   largest_part(subtract(found, exact)) <
+                                       epsilon<Real> * power_of_two<Real>(scaled_exponent<Real>);
+        s.values[i] = pick((i < low || i > high) && is_same_value, exact, found);
+    });
+    __syncthreads();
+}
+
 extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, 1) schur(const sk_schur_params p)
 {
     const long long matrix = p.first_block + blockIdx.x, row = matrix * p.n;
@@ -31,6 +54,9 @@ extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, 1) schur(const s
         copy(given, held);
     }
     __syncthreads();
+    if (Options::routine == SK_EIG && p.phase == SK_FINISH) {
+        recall_isolated_values(s);
+    }
     const bool is_sound = take_phases<Options::routine, Options::vectors != 0, WholeBlock>(
         s, [&](int phase) { return phase == p.phase; }, p.first, p.end);
     __syncthreads();

@@ -53,7 +53,7 @@ static void plan_eig(const sk_problem *problem, sk_linalg_plan *plan)
     if (problem->n <= general.order || sk_judge(&general, problem) == &by_blocks) {
         plan_schur(problem, plan);
     } else {
-        *plan = (sk_linalg_plan){.factor = &by_geev, .copies = 5, .guards = SK_SHIFTED};
+        *plan = (sk_linalg_plan){.factor = &by_geev, .copies = 4, .guards = SK_SHIFTED};
     }
 }
 
@@ -162,9 +162,9 @@ static sk_status run_geev(sk_piece *piece, similarity *s)
     SK_TRY(geev_each(piece, &matrices, &s->values, &vectors));
     SK_TRY(sk_restore(piece, &s->values, &s->values, NULL));
     if (problem->options.vectors) { /* the bases are permutations */
-        SK_TRY(sk_multiply_into(piece, 1, &s->bases, &vectors, 0, &s->matrices));
-        s->bases = s->matrices;
-        s->matrices = matrices; /* the last phase reads none, but may copy them */
+        const sk_view product = sk_transformed(&matrices, SK_TRANSPOSED); /* by rows */
+        SK_TRY(sk_multiply_into(piece, 1, &s->bases, &vectors, 0, &product));
+        s->bases = product;
     }
     return take_phases(piece, s, 1 << SK_FINISH);
 }
