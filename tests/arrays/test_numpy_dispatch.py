@@ -159,6 +159,7 @@ def test_every_function_that_both_modules_have_is_reached(name):
     for each in shared:
         is_binary = each in ("cross", "lstsq", "matmul", "outer", "solve", "tensordot", "vecdot")
         arguments = (x, 2) if each == "matrix_power" else (x, x) if is_binary else (x,)
+        arguments = {"multi_dot": ([x, x],), "tensorsolve": (x, x)}.get(each, arguments)
         outcomes = [outcome(getattr(module, each), *arguments) for module in (theirs, ours)]
         assert outcomes[0] == outcomes[1], each
 
@@ -236,7 +237,7 @@ def test_a_bad_out_is_left_alone(call, error):
         "np.take(x, [1, 0], 0, host)",
         "np.outer(x[0], x[0], host)",
         "np.array_equal(x, x)",
-        "np.linalg.tensorinv(x, 1)",
+        "np.cov(x)",
         "np.zeros(2, like=x)",
         "operator.iadd(host, x)",
         "operator.imatmul(host, x)",
@@ -272,7 +273,7 @@ def test_an_option_that_we_lack_is_named(call, option):
         eval(call, globals(), {"x": sk.asarray(S)})
 
 
-@pytest.mark.parametrize("name", ["median", "cbrt", "dstack", "linalg.tensorinv", "hypot.reduce"])
+@pytest.mark.parametrize("name", ["median", "cbrt", "dstack", "hypot.reduce"])
 def test_a_function_that_we_lack_is_named(name):
     with pytest.raises(TypeError, match=f"^numpy.{name} is not implemented"):
         operator.attrgetter(name)(np)(sk.asarray(S))

@@ -122,8 +122,8 @@ def test_bad_keywords():
         function(X, out=(X.copy(), X.T.copy()))
     with pytest.raises(TypeError, match="int64"):
         function(X, out=(X.copy(), X.astype("int64")))
-    with pytest.raises(TypeError, match="does not take status"):
-        sk.fuse("(n)")(lambda x: function(x, status=True))(X)
+    with pytest.raises(TypeError, match="does not take out"):
+        sk.fuse("(n)")(lambda x: function(x, out=(x, x)))(X)
 
 
 def test_a_device_array_from_outside_must_be_an_argument():
