@@ -21,12 +21,13 @@ class _Wanted(NamedTuple):
 
 def _eigh(a: Array, b: Array = None, *, wanted: _Wanted) -> Any:
     """With b = L L^H, the problem for a and b is an ordinary one for L^H x, or for x / L."""
-    first, last = wanted.subset or (0, len(a) - 1)
-    if wanted.subset and not 0 <= first <= last < len(a):
+    subset = wanted.subset
+    if subset is not None and not (len(subset) == 2 and 0 <= subset[0] <= subset[1] < len(a)):
         raise ValueError(
             f"eigh: subset_by_index must be two ascending indices from 0 to {len(a) - 1}, not"
-            f" {wanted.subset}"
+            f" {subset}"
         )
+    first, last = subset or (0, len(a) - 1)
     a = hermitian(a, wanted.lower)
     if b is not None:
         factor = _core.cholesky(b if wanted.lower else b.mH)
@@ -60,7 +61,7 @@ def _choose(
     by_value: Any,
 ) -> Call:
     name = "eigh" if vectors else "eigvalsh"
-    if b is None and (UPLO is None or hasattr(UPLO, "shape") or isinstance(UPLO, list | tuple)):
+    if b is None and not isinstance(UPLO, str):
         b, UPLO = UPLO, "L"  # SciPy's second argument
     if lower is not None:
         if lower and UPLO in ("U", "u"):

@@ -198,7 +198,7 @@ static const sk_fused_routine routines[] = {
     {"svdvals",          "",    "mvm",  JACOBI, .careful = "SK_SVD", .function = "svd"},
     {"pinv",             "c",   "m",    FIT, .careful = "SK_PINV"},
     {"lstsq",            "c",   "xvsv", FIT, .careful = "SK_LSTSQ"},
-    {"eig",              "r",   "vm",   SCHUR, ONCE},
+    {"eig",              "r",   "vm",   SCHUR},
     {"eigvals",          "r",   "vm",   SCHUR, ONCE},
     {"schur",            "r",   "mm",   SCHUR, ONCE},
     {"_reorder_schur",   "r",   "mm",   SCHUR, ONCE},

@@ -204,6 +204,8 @@ def test_the_default_cutoff_of_pinvh_and_one_for_each_matrix():
         (lambda a: linalg.eigh(a, "U", lower=True), "different triangles"),
         (lambda a: linalg.eigh(a, b=a[:2, :2]), r"\(2, 2\)"),
         (lambda a: linalg.eigh(a, subset_by_index=(1, 3)), "from 0 to 2"),
+        (lambda a: linalg.eigh(a, subset_by_index=[1]), "two ascending"),
+        (lambda a: linalg.eigh(a, np.str_("X")), "UPLO"),
         (lambda a: linalg.eigh(a, subset_by_value=(0, 1)), "subset_by_index"),
         (lambda a: linalg.tensorinv(a, 0), "ind"),
         (lambda a: linalg.tensorsolve(a, a), "not square"),

@@ -103,7 +103,34 @@ def test_a_permuted_triangle_has_exactly_its_diagonal(rng, dtype, n):
     family = Family(rng, (n, n), dtype, "general")
     diagonal = np.geomspace(family.safe_minimum**0.8, family.safe_minimum**-0.8, n).astype(dtype)
     a = family.permuted(np.triu(family.gaussian((n, n)), 1) + np.diag(diagonal)).astype(dtype)
-    assert np.sort(linalg.eigvals(a)).tolist() == diagonal.tolist()
+    for values in linalg.eigvals(a), linalg.eig(a).eigenvalues:
+        assert np.sort(values).tolist() == diagonal.tolist()
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("dtype", "n"), [("float64", 3), ("float32", 4)])
+def test_elements_from_the_whole_range(rng, dtype, n):
+    reach = np.finfo(dtype).maxexp - 8
+    shape = (3000, n, n)
+    a = np.ldexp(rng.integers(-1, 2, shape).astype(dtype), rng.integers(-reach, reach, shape))
+    problem = Problem("eig" if n == 3 else "schur", (a,))
+    problem.assert_ratios(problem.run())
+
+
+@pytest.mark.gpu
+def test_weakly_coupled_oscillators_converge():
+    a = np.tile(np.kron(np.eye(2), [[0, 1], [-1, 0]]), (2000, 1, 1)).astype("float32")
+    a[:, 1, 2] = a[:, 3, 0] = np.geomspace(1e-7, 1e-3, len(a))
+    Problem("schur", (a,)).assert_ratios(linalg.schur(a))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("dtype", "n"), ROUTES)
+def test_vectors_that_balancing_would_spoil(rng, dtype, n):
+    """LAPACK's own miss the ratio on many of these."""
+    count = 1 + 20_000 // n**3 if n > 3 else 3000
+    problem = draw(rng, "eig", dtype, n, count, ["nearly reducible", "companion of many sizes"])
+    problem.assert_ratios(problem.run())
 
 
 @pytest.mark.gpu

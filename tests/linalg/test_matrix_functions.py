@@ -154,6 +154,13 @@ def test_a_real_matrix_has_a_real_result_unless_an_eigenvalue_is_negative(rng, n
     assert errors(result, scipys(name, a.astype(float))).max() < 100 * family.eps
 
 
+def test_a_negative_eigenvalue_that_rounding_has_made_a_complex_pair(rng):
+    a = np.tile(np.diag([-3.0, -3, *range(1, 9)]), (20, 1, 1))
+    a[:, 0, 1], a[:, 1, 0] = rng.uniform(1, 9, (2, 20)) * [[1e-17], [-1e-17]]
+    root = linalg.sqrtm(a)
+    assert errors(root @ root, a).max() < 1e-14
+
+
 def test_singular_matrices_that_have_roots(rng):
     x = gaussian(rng, (4, 2), "complex64")
     projector = x @ np.linalg.solve((y := gaussian(rng, (2, 4), "complex64")) @ x, y)

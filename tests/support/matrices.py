@@ -94,6 +94,15 @@ class Family:
             self.eps**0.6 * self.cyclic()
         )
 
+    def oscillators(self):
+        """Equal ones that are weakly coupled, so that a shift falls between their eigenvalues."""
+        turns = np.diag(self.indices[1:] % 2, 1)
+        return (
+            turns
+            - turns.T
+            + self.eps ** self.rng.uniform(0.7, 1) * self.cyclic().T * (self.indices % 2 == 0)
+        )
+
     def unbalanced(self, x):
         scales = self.rng.permutation(np.geomspace(1, self.safe_minimum**0.5, len(x)))
         return scales[:, None] * x / scales
@@ -142,9 +151,13 @@ GENERAL = {
     "hadamard": Family.hadamard,
     "companion": lambda f: f.companion(f.gaussian(f.shape[:1])),
     "companion of many sizes": lambda f: f.companion(
-        f.gaussian(f.shape[:1]) * 10 ** f.rng.uniform(-1, 2, f.shape[0])
+        f.gaussian(f.shape[:1]) * f.eps ** f.rng.uniform(-1, 1, f.shape[0])
     ),
     "badly balanced": lambda f: f.unbalanced(f.gaussian(f.shape)),
+    "nearly reducible": lambda f: (
+        GENERAL["few elements"](f) + f.gaussian(f.shape) * f.eps ** f.rng.uniform(0.8, 3, f.shape)
+    ),
+    "oscillators": Family.oscillators,
     "reducible": lambda f: f.permuted(
         np.triu(f.gaussian(f.shape)) + np.diag(f.indices[1:] % 3 == 1, -1)
     ),

@@ -4,14 +4,14 @@
 #include "kernels/schur/phases.cuh"
 
 // A part of a warp cannot branch as a whole, so its first lane does the work.
-template <int Routine, bool Vectors, class T>
-SK_INLINE int run_schur_for_item(const Item &item, const Similarity<T> &s)
+template <int Routine, bool Vectors, class T, class Given>
+SK_INLINE int run_schur_for_item(const Item &item, const Similarity<T> &s, Given given)
 {
     if constexpr (team_lanes >= SK_WARP) {
-        return run_schur<Routine, Vectors, Team>(s);
+        return run_schur<Routine, Vectors, Team>(s, given);
     } else {
         const bool works = Team::rank() == 0 && item.exists();
-        const int info = works ? run_schur<Routine, Vectors, Lanes<1>>(s) : 0;
+        const int info = works ? run_schur<Routine, Vectors, Lanes<1>>(s, given) : 0;
         Team::sync();
         return from_lane<team_lanes>(info, 0);
     }
@@ -40,7 +40,7 @@ SK_INLINE int schur_of(Who who, A a, Chosen chosen, First first, Second second)
     if constexpr (Chosen::columns > 0) {
         assign(Team{}, Matrix<T, n, 1>{s.chosen}, chosen);
     }
-    const int info = run_schur_for_item<Routine, has_vectors>(who.item, s);
+    const int info = run_schur_for_item<Routine, has_vectors>(who.item, s, a);
     if constexpr (Routine == SK_EIG) {
         assign(Team{}, first, Matrix<Wide, n, 1>{s.values});
     } else {

@@ -141,8 +141,8 @@ SK_INLINE void scale_matrix(Square<T> a, int exponent)
 }
 
 // Sets z and the integers. False, with nothing changed, if the matrix is not finite.
-template <class Group, bool Permutes, bool Balances, class T>
-SK_INLINE bool prepare(const Similarity<T> &s)
+template <class Group, bool Permutes, class T>
+SK_INLINE bool prepare(const Similarity<T> &s, bool balances)
 {
     using Real = RealOf<T>;
     Real size = size_of<Group>(s.a);
@@ -156,7 +156,7 @@ SK_INLINE bool prepare(const Similarity<T> &s)
     Group::sync();
     if constexpr (Permutes) {
         const Window window = isolate_eigenvalues<Group>(s);
-        if (Balances && balance_lines<Group>(s, window)) {
+        if (balances && balance_lines<Group>(s, window)) {
             size = size_of<Group>(s.a);
         }
     }

@@ -56,25 +56,30 @@ SK_INLINE RealOf<T> rounding_of(Square<T> a, Window w)
 }
 
 // Wilkinson's. It makes no progress on some matrices, such as a cyclic permutation, so every tenth
-// is an exceptional one, from each end of the window in turn.
+// is an exceptional one, from each end of the window in turn. Halfway between those it is nudged,
+// in case it lies just between two close eigenvalues.
 template <class T>
 SK_INLINE Complex<RealOf<T>> choose_shift(Square<T> a, Window w, int sweeps)
 {
     using Real = RealOf<T>;
     using Shift = Complex<Real>;
+    const Shift aside = {Real(0.75), Real(0.66)};
     if (sweeps % 10 == 0) {
         const bool is_top = sweeps % 20 != 0;
         const int outer = is_top ? w.low + 1 : w.high, inner = is_top ? outer + 1 : outer - 1;
         const Real size = sum_of_parts(a(outer, outer - 1)) +
                           (w.size() > 2 ? sum_of_parts(a(inner, inner - 1)) : 0);
-        return add(convert<Shift>(a(outer - is_top, outer - is_top)),
-                   Shift{Real(0.75) * size, Real(0.66) * size});
+        return add(convert<Shift>(a(outer - is_top, outer - is_top)), scaled(aside, size));
     }
     const PairSpectrum<T> spectrum = spectrum_of_pair(a, w.high - 1);
     const T last = a(w.high, w.high);
-    return spectrum.spread == 0
-               ? convert<Shift>(add(last, spectrum.near))
-               : Shift{real_part(add(a(w.high - 1, w.high - 1), last)) / 2, spectrum.spread};
+    const Shift shift =
+        spectrum.spread == 0
+            ? convert<Shift>(add(last, spectrum.near))
+            : Shift{real_part(add(a(w.high - 1, w.high - 1), last)) / 2, spectrum.spread};
+    const Real nudge =
+        sweeps % 10 == 5 && w.size() > 2 ? sum_of_parts(a(w.high - 1, w.high - 2)) : 0;
+    return add(shift, scaled(aside, nudge / 2));
 }
 
 // A multiple of the window's first column of a - shift, or for a real matrix of that times its

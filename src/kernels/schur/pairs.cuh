@@ -47,8 +47,9 @@ struct PairSpectrum {
             root = copysign(sqrt(discriminant), gap);
         }
         far = scaled(add(gap, root), power_of_two<Real>(exponent));
-        exchange_if(largest_part(b) < largest_part(c), b, c);
-        near = is_zero(far) ? T{} : negate(multiply(divide(b, far), c));
+        near = is_zero(far)
+                   ? T{}
+                   : negate(times_power_of_two(divide(product, add(gap, root)), both - exponent));
     }
 };
 

@@ -3,6 +3,7 @@
 #include "kernels/schur/hessenberg.cuh"
 #include "kernels/schur/iteration.cuh"
 #include "kernels/schur/reorder.cuh"
+#include "kernels/schur/residual.cuh"
 #include "kernels/schur/schur.h"
 #include "kernels/schur/triangular_root.cuh"
 
@@ -38,14 +39,14 @@ SK_INLINE void for_each_turn(int first, int end, Take take)
 
 // Takes the turns from `first` up to `end`. False if the matrix has failed.
 template <int Routine, bool Vectors, int Phase, class Group, class T>
-SK_INLINE bool take_turns(const Similarity<T> &s, int first, int end)
+SK_INLINE bool take_turns(const Similarity<T> &s, int first, int end, bool is_retry)
 {
     const int n = s.a.n;
     bool is_sound = true;
     if constexpr ((SK_SCHUR_PHASES(Routine, Vectors) >> Phase & 1) == 0) {
         return true;
     } else if constexpr (Phase == SK_PREPARE) {
-        is_sound = prepare<Group, Routine != SK_REORDER_SCHUR, Routine == SK_EIG>(s);
+        is_sound = prepare<Group, Routine != SK_REORDER_SCHUR>(s, Routine == SK_EIG && !is_retry);
     } else if constexpr (Phase == SK_HESSENBERG) {
         for_each_turn(first, end, [&](int k) { reduce_column<Group>(s, k); });
     } else if constexpr (Phase == SK_ITERATE) {
@@ -73,24 +74,43 @@ SK_INLINE bool take_turns(const Similarity<T> &s, int first, int end)
 
 // The same for each phase that `is_due`, until one fails.
 template <int Routine, bool Vectors, class Group, int Phase = SK_PREPARE, class T, class IsDue>
-SK_INLINE bool take_phases(const Similarity<T> &s, IsDue is_due, int first, int end)
+SK_INLINE bool take_phases(const Similarity<T> &s, IsDue is_due, int first, int end, bool is_retry)
 {
-    if (is_due(Phase) && !take_turns<Routine, Vectors, Phase, Group>(s, first, end)) {
+    if (is_due(Phase) && !take_turns<Routine, Vectors, Phase, Group>(s, first, end, is_retry)) {
         return false;
     }
     if constexpr (Phase < SK_FINISH) {
-        return take_phases<Routine, Vectors, Group, Phase + 1>(s, is_due, first, end);
+        return take_phases<Routine, Vectors, Group, Phase + 1>(s, is_due, first, end, is_retry);
     } else {
         return true;
     }
 }
 
-// The whole of a routine. Returns its status.
-template <int Routine, bool Vectors, class Group, class T>
-SK_INLINE int run_schur(const Similarity<T> &s)
+// The whole of a routine, where `a` starts as a copy of `given`. Returns its status. A retry is not
+// balanced, and so is final.
+template <int Routine, bool Vectors, class Group, class T, class Given>
+SK_INLINE int run_schur(const Similarity<T> &s, Given given)
 {
     const auto always = [](int) { return true; };
-    const bool is_sound = take_phases<Routine, Vectors, Group>(s, always, 0, s.a.n);
-    Group::sync();
-    return is_sound ? 0 : 1;
+    const auto reload = [&] {
+        Group::sync();
+        for_each_element<Group>(s.a.n, [&](int i, int j) { s.a(i, j) = given(i, j); });
+        Group::sync();
+    };
+#pragma unroll 1
+    for (bool is_retry = false;; is_retry = true) {
+        const bool is_sound = take_phases<Routine, Vectors, Group>(s, always, 0, s.a.n, is_retry);
+        bool is_final = true;
+        if constexpr (Routine == SK_EIG && Vectors) {
+            if (is_sound && is_much_balanced<Group>(s)) {
+                reload();
+                is_final = has_small_residuals<Group>(s);
+            }
+        }
+        if (is_final) {
+            Group::sync();
+            return is_sound ? 0 : 1;
+        }
+        reload();
+    }
 }

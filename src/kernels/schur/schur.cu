@@ -40,7 +40,7 @@ SK_INLINE void recall_isolated_values(const Similarity<T> &s)
 extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, 1) schur(const sk_schur_params p)
 {
     const long long matrix = p.first_block + blockIdx.x, row = matrix * p.n;
-    if (p.info[matrix] != 0) {
+    if (p.info[matrix] != 0 || (p.is_retry && !p.retries[matrix])) {
         return;
     }
     const Square<T> given = {part_of<T>(p.matrices, row * p.n), p.n, p.n};
@@ -54,11 +54,18 @@ extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, 1) schur(const s
         copy(given, held);
     }
     __syncthreads();
-    if (Options::routine == SK_EIG && p.phase == SK_FINISH) {
+    if (Options::routine == SK_EIG && p.phase == SK_RECALL) {
         recall_isolated_values(s);
     }
+    if (Options::routine == SK_EIG && Options::vectors && p.phase == SK_JUDGE) {
+        const bool is_spoiled =
+            is_much_balanced<WholeBlock>(s) && !has_small_residuals<WholeBlock>(s);
+        if (threadIdx.x == 0) {
+            p.retries[matrix] = is_spoiled;
+        }
+    }
     const bool is_sound = take_phases<Options::routine, Options::vectors != 0, WholeBlock>(
-        s, [&](int phase) { return phase == p.phase; }, p.first, p.end);
+        s, [&](int phase) { return phase == p.phase; }, p.first, p.end, p.is_retry);
     __syncthreads();
     if constexpr (Options::is_held != 0) {
         copy(held, given);

@@ -16,7 +16,11 @@ typedef enum {
     SK_TRANSFORM,  /* and from those, the matrix's */
     SK_SWAP,       /* chosen eigenvalues move to the top */
     SK_TAKE_ROOT,  /* the square root of a triangle */
-    SK_FINISH      /* the scaling is undone */
+    SK_FINISH,     /* the scaling is undone */
+
+    /* These two are schur.cu's own, for eig, and have no turns. */
+    SK_RECALL, /* the isolated eigenvalues, after Xgeev */
+    SK_JUDGE   /* whether the matrix needs a retry: see residual.cuh */
 } sk_schur_phase;
 
 /* A bit for each phase that a routine takes. */
@@ -39,7 +43,9 @@ typedef enum {
 typedef struct {
     void *matrices, *bases, *values, *chosen; /* dense, and in C order */
     int *integers;
-    int *info; /* a matrix that has failed is passed over */
+    int *info;    /* a matrix that has failed is passed over */
+    int *retries; /* set by SK_JUDGE; a retry passes over the other matrices */
+    int is_retry;
     int n;
     sk_schur_phase phase;
     int first, end; /* of the turns */

@@ -25,9 +25,11 @@ extern "C" __global__ void __launch_bounds__(threads, O::blocks)
 {
     const Block block(params);
     block.load(matrices, chosen);
-    const int info = block.has_matrix()
-                         ? run_schur<O::routine, O::vectors != 0, Team>(similarity_of(team.index()))
-                         : 0;
+    const auto given = [&](int i, int j) { return block.original(team.index(), i, j); };
+    const int info =
+        block.has_matrix()
+            ? run_schur<O::routine, O::vectors != 0, Team>(similarity_of(team.index()), given)
+            : 0;
     block.report(info);
     spoil_if(info != 0, matrices, bases, values);
     __syncthreads();

@@ -62,10 +62,11 @@ static void plan_eig(const sk_problem *problem, sk_linalg_plan *plan)
 /* Those that the routine lacks have no address. */
 typedef struct {
     sk_view matrices, bases, values, chosen;
-    int *integers;
+    int *integers, *retries;
+    bool is_retry;
 } similarity;
 
-/* Takes those of the routine's phases that `wanted` has a bit for. */
+/* Takes the phases that `wanted` has a bit for. */
 static sk_status take_phases(sk_piece *piece, const similarity *s, unsigned wanted)
 {
     enum { OWN_BYTES = 1024 }; /* of the kernel's shared memory */
@@ -86,10 +87,11 @@ static sk_status take_phases(sk_piece *piece, const similarity *s, unsigned want
                          (void *)s->chosen.address,
                          s->integers,
                          piece->info,
+                         s->retries,
+                         s->is_retry,
                          .n = (int)n};
-    wanted &= SK_SCHUR_PHASES(options.routine, options.vectors);
-    for (p.phase = SK_PREPARE; p.phase <= SK_FINISH; ++p.phase) {
-        const bool has_turns = p.phase != SK_PREPARE && p.phase != SK_FINISH;
+    for (p.phase = SK_PREPARE; p.phase <= SK_JUDGE; ++p.phase) {
+        const bool has_turns = p.phase > SK_PREPARE && p.phase < SK_FINISH;
         for (p.first = 0; wanted >> p.phase & 1 && p.first < n; p.first = p.end) {
             p.end = (int)sk_min(p.first + (has_turns ? brief_turns : n), n);
             SK_TRY(sk_launch_paced(piece->stream, &sk_schur_family, &options, grid, &p,
@@ -97,6 +99,13 @@ static sk_status take_phases(sk_piece *piece, const similarity *s, unsigned want
         }
     }
     return SK_OK;
+}
+
+static sk_status take_every_phase(sk_piece *piece, const similarity *s)
+{
+    const sk_problem *problem = &piece->problem;
+    return take_phases(piece, s,
+                       SK_SCHUR_PHASES(problem->routine->variant, problem->options.vectors));
 }
 
 static sk_status allocate_integers(sk_piece *piece, similarity *s)
@@ -116,7 +125,7 @@ static sk_status run_schur(sk_piece *piece)
     SK_TRY(sk_arrange(piece, problem->a, &s.matrices, NULL));
     SK_TRY(problem->b ? sk_load(piece, problem->b, SK_WHOLE, SK_BY_ROWS, &s.chosen) : SK_OK);
     SK_TRY(allocate_integers(piece, &s));
-    return take_phases(piece, &s, ~0U);
+    return take_every_phase(piece, &s);
 }
 
 /* `vectors` also stands in for the left ones, which are not asked for. */
@@ -166,7 +175,18 @@ static sk_status run_geev(sk_piece *piece, similarity *s)
         SK_TRY(sk_multiply_into(piece, 1, &s->bases, &vectors, 0, &product));
         s->bases = product;
     }
+    SK_TRY(take_phases(piece, s, 1 << SK_RECALL));
     return take_phases(piece, s, 1 << SK_FINISH);
+}
+
+static sk_status retry_spoiled_vectors(sk_piece *piece, similarity *s)
+{
+    SK_TRY(sk_piece_integers(piece, 1, &s->retries));
+    SK_TRY(sk_arrange(piece, piece->problem.a, &s->matrices, NULL));
+    SK_TRY(take_phases(piece, s, 1 << SK_JUDGE));
+    SK_TRY(sk_arrange(piece, piece->problem.a, &s->matrices, NULL));
+    s->is_retry = true;
+    return take_every_phase(piece, s);
 }
 
 static sk_status run_eig(sk_piece *piece)
@@ -179,11 +199,12 @@ static sk_status run_eig(sk_piece *piece)
     SK_TRY(has_vectors ? sk_piece_matrices(piece, problem->dtype, n, n, SK_BY_ROWS, &s.bases)
                        : SK_OK);
     SK_TRY(allocate_integers(piece, &s));
-    SK_TRY(piece->plan->factor == &by_geev ? run_geev(piece, &s) : take_phases(piece, &s, ~0U));
+    SK_TRY(piece->plan->factor == &by_geev ? run_geev(piece, &s) : take_every_phase(piece, &s));
     if (!has_vectors) {
         return SK_OK;
     }
     const sk_view output = sk_piece_output(piece, 1, n, n);
+    SK_TRY(retry_spoiled_vectors(piece, &s));
     return sk_arrange(piece, &s.bases, &output,
                       &(sk_changes){.eigenvalues = (void *)s.values.address});
 }
