@@ -51,8 +51,9 @@ class _Pairs:
 def complex_schur(a: Array) -> tuple[Array, Array]:
     """A real matrix goes through its real form, so that its real eigenvalues stay real."""
     t, z = _core.schur(a)
-    if a.dtype.kind == "c":
-        return t, z
+    if a.dtype.kind == "c" or len(a) < 2:
+        dtype = np.result_type(a.dtype, np.complex64)
+        return t.astype(dtype), z.astype(dtype)
     pairs = _Pairs(t)
     rotated = pairs.rotate(pairs.rotate(t, 1j).T, -1j).T
     # A block's own corner is known, and a root may divide it by a tiny difference.

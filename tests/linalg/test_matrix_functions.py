@@ -103,17 +103,17 @@ def scipys(name, a):
 
 @pytest.mark.parametrize(("name", "dtype", "n"), SMALL)
 def test_as_accurate_as_scipy(rng, name, dtype, n):
-    """The error on one matrix is a matter of luck, so the worst of each kind are compared."""
-    family, count = Family(rng, (n, n), dtype, "general"), 3
+    """The error on one matrix is a matter of luck, so each kind is judged by its median."""
+    family, count = Family(rng, (n, n), dtype, "general"), sample(gpu=7, standin=3, cpu=3)
     a = np.array([draw(family) for draw in KINDS[name].values() for _ in range(count)], dtype)
     expected = np.array([exact(name, x) for x in a])
     result = getattr(linalg, name)(a)
     assert result.dtype == (dtype if name == "expm" else np.result_type(dtype, np.complex64))
-    ours, theirs = (
-        errors(x, expected).reshape(-1, count).max(1) for x in (result, scipys(name, a))
-    )
-    ratios = ours / np.fmax(theirs, 2 * n * family.eps)  # SciPy gives NaN for some triangles
-    assert {kind: x for kind, x in zip(KINDS[name], ratios, strict=True) if not x < 10} == {}
+    ours, theirs = errors(result, expected), errors(scipys(name, a), expected)
+    theirs = np.fmax(theirs, 2 * n * family.eps)  # SciPy gives NaN for some triangles
+    ratios = np.median((ours / theirs).reshape(-1, count), 1)
+    assert {kind: x for kind, x in zip(KINDS[name], ratios, strict=True) if not x < 5} == {}
+    assert (ours < 100 * theirs.reshape(-1, count).max(1).repeat(count)).all()
     assert_one_kernel(getattr(linalg, name), a)
 
 
