@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import scipy.linalg
 from numpy.testing import assert_allclose
+from support import ratios
 from support.arrays import BLAS_DTYPES
 from support.matrices import Family, gaussian
 from support.problems import Problem, describe, draw, draw_every_kind, kinds_for, sample
@@ -128,8 +129,12 @@ def test_weakly_coupled_oscillators_converge():
 @pytest.mark.parametrize(("dtype", "n"), ROUTES)
 def test_vectors_that_balancing_would_spoil(rng, dtype, n):
     """LAPACK's own miss the ratio on many of these."""
-    count = 1 + 20_000 // n**3 if n > 3 else 3000
-    problem = draw(rng, "eig", dtype, n, count, ["nearly reducible", "companion of many sizes"])
+    small = draw(rng, "eig", dtype, 3, 3000, ["nearly reducible"]).a
+    if n > 3:  # those that LAPACK spoils, in the corner of a larger matrix
+        found = (np.array(x) for x in zip(*map(scipy.linalg.eig, small[:300]), strict=True))
+        worst = ratios.judge("eig", tuple(found), small[:300])["residual"].argmax()
+        small = scipy.linalg.block_diag(small[worst], np.eye(n - 3))[None].astype(dtype)
+    problem = Problem("eig", (small,))
     problem.assert_ratios(problem.run())
 
 

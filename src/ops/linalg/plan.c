@@ -97,7 +97,8 @@ void sk_linalg_make_plan(const sk_problem *problem, sk_linalg_plan *plan)
     } else {
         problem->routine->plan(problem, plan);
     }
-    plan->piece_matrices = sk_choose_piece(problem, plan);
+    plan->piece_matrices =
+        plan->piece_matrices ? plan->piece_matrices : sk_choose_piece(problem, plan);
     plan->reason = plan->reason ? plan->reason : reason_for_steps(problem, plan);
 }
 

@@ -30,7 +30,8 @@ struct sk_linalg_plan {
     int blocks;         /* that should share a matrix, with the bidiagonal form */
     const char *reason; /* unless it is a usual one */
 
-    int64_t piece_matrices; /* 0 if the result is empty, or if one small kernel does it all */
+    /* The routine may choose it too. 0 if the result is empty, or one small kernel does it all. */
+    int64_t piece_matrices;
 };
 
 /* Pure: it takes every method to be there. */

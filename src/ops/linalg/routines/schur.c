@@ -1,6 +1,7 @@
 /* Schur's form of general matrices, and what is found from it: see kernels/schur/schur.h. */
 #include "ops/linalg/routine.h"
 
+#include "device/transfer.h"
 #include "jit/launch.h"
 
 #include <math.h>
@@ -53,7 +54,7 @@ static void plan_eig(const sk_problem *problem, sk_linalg_plan *plan)
     if (problem->n <= general.order || sk_judge(&general, problem) == &by_blocks) {
         plan_schur(problem, plan);
     } else {
-        *plan = (sk_linalg_plan){.factor = &by_geev, .copies = 4, .guards = SK_SHIFTED};
+        *plan = (sk_linalg_plan){.factor = &by_geev, .guards = SK_SHIFTED, .piece_matrices = 1};
     }
 }
 
@@ -128,8 +129,9 @@ static sk_status run_schur(sk_piece *piece)
     return take_every_phase(piece, &s);
 }
 
-/* `vectors` also stands in for the left ones, which are not asked for. */
-static sk_status geev_each(sk_piece *piece, const sk_view *matrices, const sk_view *values,
+/* Of the piece's one matrix. `vectors` also stands in for the left ones, which are not asked for.
+ */
+static sk_status call_geev(sk_piece *piece, const sk_view *matrices, const sk_view *values,
                            const sk_view *vectors)
 {
     const int64_t n = piece->problem.n;
@@ -138,22 +140,17 @@ static sk_status geev_each(sk_piece *piece, const sk_view *matrices, const sk_vi
     const cusolverEigMode_t left = sk_eig_mode(false);
     const cusolverEigMode_t right = sk_eig_mode(piece->problem.options.vectors);
     const sk_solver *solver = piece->solver;
-    void *v = sk_matrix_at(vectors, 0);
+    void *a = (void *)matrices->address;
+    void *w = (void *)values->address;
+    void *v = (void *)vectors->address;
     sk_workspace work = {0};
     SK_TRY(SK_CUSOLVER(cusolverDnXgeev_bufferSize(solver->handle, solver->params, left, right, n,
-                                                  type, sk_matrix_at(matrices, 0), n, complex_type,
-                                                  sk_matrix_at(values, 0), type, v, n, type, v, n,
-                                                  type, &work.device_bytes, &work.host_bytes)));
+                                                  type, a, n, complex_type, w, type, v, n, type, v,
+                                                  n, type, &work.device_bytes, &work.host_bytes)));
     SK_TRY(sk_piece_reserve(piece, &work));
-    for (int64_t i = 0; i < piece->problem.count; ++i) {
-        SK_TRY(sk_piece_pace(piece, 1));
-        v = sk_matrix_at(vectors, i);
-        SK_TRY(SK_CUSOLVER(cusolverDnXgeev(
-            solver->handle, solver->params, left, right, n, type, sk_matrix_at(matrices, i), n,
-            complex_type, sk_matrix_at(values, i), type, v, n, type, v, n, type, work.device,
-            work.device_bytes, work.host, work.host_bytes, piece->info + i)));
-    }
-    return SK_OK;
+    return SK_CUSOLVER(cusolverDnXgeev(solver->handle, solver->params, left, right, n, type, a, n,
+                                       complex_type, w, type, v, n, type, v, n, type, work.device,
+                                       work.device_bytes, work.host, work.host_bytes, piece->info));
 }
 
 /* We balance the matrices, before the guard's shift can drown their eigenvalues. And we normalize
@@ -168,7 +165,7 @@ static sk_status run_geev(sk_piece *piece, similarity *s)
     SK_TRY(sk_load_normalized(piece, &s->matrices, SK_WHOLE, SK_BY_COLUMNS, &matrices));
     SK_TRY(
         sk_piece_matrices(piece, problem->dtype, problem->n, problem->n, SK_BY_COLUMNS, &vectors));
-    SK_TRY(geev_each(piece, &matrices, &s->values, &vectors));
+    SK_TRY(call_geev(piece, &matrices, &s->values, &vectors));
     SK_TRY(sk_restore(piece, &s->values, &s->values, NULL));
     if (problem->options.vectors) { /* the bases are permutations */
         const sk_view product = sk_transformed(&matrices, SK_TRANSPOSED); /* by rows */
@@ -186,7 +183,12 @@ static sk_status retry_spoiled_vectors(sk_piece *piece, similarity *s)
     SK_TRY(take_phases(piece, s, 1 << SK_JUDGE));
     SK_TRY(sk_arrange(piece, piece->problem.a, &s->matrices, NULL));
     s->is_retry = true;
-    return take_every_phase(piece, s);
+    if (piece->plan->factor != &by_geev) {
+        return take_every_phase(piece, s);
+    }
+    int is_spoiled = 0;
+    SK_TRY(sk_download(piece->stream, &is_spoiled, (uintptr_t)s->retries, sizeof is_spoiled));
+    return is_spoiled ? run_geev(piece, s) : SK_OK;
 }
 
 static sk_status run_eig(sk_piece *piece)
