@@ -84,9 +84,7 @@ REFUSALS = {
     "view": lambda x, ours: sk.asarray(x) + 1,
     "download": lambda x, ours: sk.asnumpy(x),
     "check for failures": lambda x, ours: sk.linalg.inv(x),
-    "cusolver": lambda x, ours: sk.linalg.eigvals(
-        sk.broadcast_to(x[0, 0], (200, 200)), status=True
-    ),
+    "cusolver": lambda x, ours: sk.linalg.eigvals(x, status=True),
     "transform": lambda x, ours: sk.fft.fft(x),
     "another stream": lambda x, ours: sk.matmul(x, x, stream=sk.Stream()),
     "synchronize": lambda x, ours: sk.synchronize(),
@@ -96,7 +94,7 @@ REFUSALS = {
 
 @pytest.mark.parametrize("name", REFUSALS)
 def test_what_cannot_be_replayed_is_refused(library, name):
-    x, ours = library.array(SMALL), sk.asarray(SMALL)
+    x, ours = library.array(np.eye(200) if name == "cusolver" else SMALL), sk.asarray(SMALL)
     with surviving_capture(library), pytest.raises(RuntimeError, match=REFUSED):
         REFUSALS[name](x, ours)
     REFUSALS[name](x, ours)
