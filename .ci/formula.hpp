@@ -5,6 +5,7 @@ constexpr int team_lanes = 1, block_threads = 32, resident_blocks = 1;
 constexpr int slab_bytes = 1032, common_bytes = 0, careful_bytes = 4096;
 #include "kernels/fuse/across_items.cuh"
 #include "kernels/fuse/fits.cuh"
+#include "kernels/fuse/schur.cuh"
 
 namespace fit
 {
@@ -20,5 +21,8 @@ SK_INLINE void formula(const sk_fused_params &p)
     item.finish_loads();
     item.report(fused_inv(Alone{item}, a, x) +
                 fused_pinv<fit::Careful>(Alone{item}, Cutoff{}, a, x));
+    const Matrix<Complex<float>, 3, 3> vectors = {item.in_slab<Complex<float>>(72)};
+    const Matrix<Complex<float>, 3, 1> values = {item.in_slab<Complex<float>>(144)};
+    item.report(fused_schur<SK_EIG>(Together<256>{item, 168}, a, values, vectors));
     item.store<Staged<float, 9, 3, 3>>(36, 1);
 }

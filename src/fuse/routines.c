@@ -153,10 +153,10 @@ static int schur_scratch(const sk_matrices *s, int lanes)
 {
     const int order = s->options->vectors ? s->n : 1;
     const int wide = s->size * (s->is_complex ? 1 : 2);
-    return (int)(sk_round_up(room(s, s->n, s->n, lanes) + room(s, order, order, lanes), wide) +
-                 sk_round_up((int64_t)s->n * wide +
-                                 SK_SCHUR_INTEGERS(s->n, s->options->vectors) * (int)sizeof(int),
-                             wide));
+    const int matrices = room(s, s->n, s->n, lanes) + room(s, order, order, lanes);
+    const int vectors =
+        s->n * wide + SK_SCHUR_INTEGERS(s->n, s->options->vectors) * (int)sizeof(int);
+    return (int)(sk_round_up(matrices, wide) + sk_round_up(vectors, wide));
 }
 
 /* Any team under a warp leaves the work to one lane. */
