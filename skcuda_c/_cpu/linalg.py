@@ -159,6 +159,21 @@ def _solve_triangular(options: Any, a: Array, b: Array) -> Any:
     return _scipy("solve_triangular")(a, b, *flags, check_finite=False) if b.size else b
 
 
+def _eig(a: Array) -> Any:
+    """Where balancing has spoiled the vectors, a reflection leaves it nothing to even out. The
+    reason is in ``src/kernels/schur/residual.cuh``."""
+    n, precision = a.shape[-1], np.finfo(a.dtype).eps
+    values, vectors = (x.astype(complex) for x in linalg.eig(a))
+    residuals = abs(a @ vectors - vectors * values[:, None]).max((1, 2), initial=0)
+    is_spoiled = residuals > 8 * n * precision * abs(a).sum(1).max(1, initial=0)
+    if is_spoiled.any():
+        normal = np.linspace(1, 2, n)
+        mirror = np.eye(n) - 2 * np.outer(normal, normal) / (normal @ normal)
+        values[is_spoiled], mirrored = linalg.eig(mirror @ a[is_spoiled] @ mirror)
+        vectors[is_spoiled] = mirror @ mirrored
+    return values, vectors
+
+
 def _schur(_: Any, a: Array) -> Any:
     return _scipy("schur")(_finite(a)) if a.size else (a, a)
 
@@ -201,7 +216,7 @@ slogdet = _Form(lambda _, a: scaling.slogdet(a))
 cholesky = _Form(_cholesky, _bad_minor)
 qr = _Form(_qr)
 eigh = _Form(lambda options, a: spectra.eigh(options, _finite(a, True, options.upper)))
-eig = _Form(lambda options, a: (linalg.eig if options.vectors else linalg.eigvals)(a))
+eig = _Form(lambda options, a: _eig(a) if options.vectors else linalg.eigvals(a))
 schur = _Form(_schur, takes_stacks=False)
 reorder_schur = _Form(_reorder_schur, takes_stacks=False)
 triangular_root = _Form(_triangular_root)

@@ -125,8 +125,7 @@ def test_weakly_coupled_oscillators_converge():
     Problem("schur", (a,)).assert_ratios(linalg.schur(a))
 
 
-@pytest.mark.gpu
-@pytest.mark.parametrize(("dtype", "n"), ROUTES)
+@every_route
 def test_vectors_that_balancing_would_spoil(rng, dtype, n):
     """LAPACK's own miss the ratio on many of these."""
     small = draw(rng, "eig", dtype, 3, 3000, ["nearly reducible"]).a
