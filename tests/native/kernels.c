@@ -91,7 +91,7 @@ static void print_linalg_for(sk_dtype dtype)
     for (int i = 0; i < SK_COUNT(families); ++i) {
         print(families[i], &large);
     }
-    print(&sk_schur_family, &(sk_schur_options){dtype, SK_EIG, true, dtype % 2});
+    print(&sk_schur_family, &(sk_schur_options){dtype, SK_EIG, true, dtype % 2 != 0});
     large.held = 1;
     print(&sk_cholesky_panel_family, &large);
     for (; large.held <= 4; large.held *= 2) {
