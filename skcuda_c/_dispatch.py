@@ -232,11 +232,6 @@ def dot(a: Any, b: Any, out: Any = None) -> Any:
     return methods.dot(a, b, out)
 
 
-def multi_dot(arrays: Any, *, out: Any = None) -> Any:
-    check_out(out)
-    return sk.linalg.multi_dot(arrays, out=out)
-
-
 def transform(function: Function, /, *args: Any, **kwargs: Any) -> Any:
     check_out(args[4] if len(args) > 4 else kwargs.get("out"))
     return function(*args, **kwargs)
@@ -303,12 +298,11 @@ def functions() -> dict[Function, Function]:
     }
     del general["arange"], general["linspace"]  # only like= or array ends would lead here
     linalg: dict[str, Function] = {name: getattr(sk.linalg, name) for name in sk.linalg.__all__}
-    linalg |= {
-        "matrix_rank": functools.partial(forward, np.linalg.matrix_rank, sk.linalg.matrix_rank),
-        "multi_dot": multi_dot,
-        "tensorinv": functools.partial(forward, np.linalg.tensorinv, sk.linalg.tensorinv),
-        "tensorsolve": functools.partial(forward, np.linalg.tensorsolve, sk.linalg.tensorsolve),
-    }
+    for name in "matrix_rank", "tensorinv", "tensorsolve":
+        linalg[name] = functools.partial(forward, getattr(np.linalg, name), linalg[name])
+    linalg["multi_dot"] = functools.partial(
+        call_with, "numpy.linalg.multi_dot", sk.linalg.multi_dot
+    )
     fft: dict[str, Function] = {
         name: functools.partial(transform, getattr(sk.fft, name)) for name in sk.fft.__all__
     }

@@ -9,6 +9,7 @@ import skcuda_c as sk
 from skcuda_c import _core
 from skcuda_c._array.arguments import Array
 from skcuda_c._linalg.calls import DIVERGENT, Call, delegating, formula, one_of
+from skcuda_c._linalg.items import norm
 
 
 @delegating
@@ -51,7 +52,7 @@ def cho_factor(
 @formula("(m,n)", "has rows too far apart in size for L to hold a multiplier")
 def _lu(a: Array, *, permute_l: bool, p_indices: bool) -> tuple[Array, ...]:
     factors, pivots = _core.lu_factor(a)
-    rows, columns, steps = (sk.arange(n, dtype=np.int32) for n in (*a.shape, len(pivots)))
+    rows, steps = (sk.arange(len(x), dtype=np.int32) for x in (a, pivots))
 
     def exchange(places: Array, pair: Any) -> Any:
         i, j = pair
@@ -61,7 +62,7 @@ def _lu(a: Array, *, permute_l: bool, p_indices: bool) -> tuple[Array, ...]:
     left = factors[:, : len(steps)]
     left, diagonal = (sk.take(left, places, 0, mode="clip"), places) if permute_l else (left, rows)
     lower = sk.where(steps < diagonal[:, None], left, steps == diagonal[:, None])
-    upper = sk.where(columns >= steps[:, None], factors[: len(steps)], 0)
+    upper = sk.triu(factors[: len(steps)])
     if permute_l:
         return lower, upper
     return places if p_indices else (places[:, None] == rows).astype(a.real.dtype), lower, upper
@@ -193,14 +194,6 @@ def orthogonal_procrustes(A: Array, B: Array, check_finite: bool = True) -> Call
     return Call(_orthogonal_procrustes, (A, B), {})
 
 
-def _norm(a: Array, p: Any) -> Array:
-    """The sums are spelled out, so that they are fused."""
-    if p in ("fro", "nuc"):
-        return _core.norm(a, p)
-    sums = abs(a).sum(0 if abs(p) == 1 else 1)
-    return sums.max() if p > 0 else sums.min()
-
-
 @formula("(m,n)", DIVERGENT)
 def _cond(a: Array, *, p: Any) -> Array:
     if a.size == 0:
@@ -210,7 +203,7 @@ def _cond(a: Array, *, p: Any) -> Array:
         ratio = s[-1] / s[0] if p == -2 else s[0] / s[-1]
     else:
         inverse, _ = _core.inv(a, status=True)
-        ratio = _norm(a, p) * _norm(inverse, p)
+        ratio = norm(a, p) * norm(inverse, p)
     return sk.where(sk.isnan(ratio) & ~sk.isnan(a).any(), math.inf, ratio)
 
 

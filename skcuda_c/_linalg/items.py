@@ -33,5 +33,9 @@ def largest(sizes: Array) -> Array:
     return sizes.max() if sizes.size else sk.zeros((), sizes.dtype)
 
 
-def one_norm(a: Array) -> Array:
-    return largest(abs(a).sum(0))
+def norm(a: Array, p: Any) -> Array:
+    """The sums are spelled out, so that they are fused."""
+    if p in ("fro", "nuc"):
+        return sk.linalg.norm(a, p)
+    sums = abs(a).sum(0 if abs(p) == 1 else 1)
+    return largest(sums) if p > 0 else sums.min()

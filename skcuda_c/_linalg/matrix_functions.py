@@ -9,7 +9,7 @@ import skcuda_c as sk
 from skcuda_c import _core
 from skcuda_c._array.arguments import Array
 from skcuda_c._linalg.calls import Call, delegating, fail_if, formula
-from skcuda_c._linalg.items import band, largest, one_norm, plus_identity, with_diagonal
+from skcuda_c._linalg.items import band, largest, norm, plus_identity, with_diagonal
 from skcuda_c._linalg.schur import complex_schur
 
 # For each number of bits: the degree of Pade's approximant, and the norm up to which it is good to
@@ -182,7 +182,7 @@ def _logm(a: Array) -> Array:
     # Rounding seldom leaves a singular matrix with an eigenvalue that is exactly 0.
     fail_if((t.diagonal() == 0).any() | (_core.slogdet(a).sign == 0))
     root, scale = sk.while_loop(
-        lambda state: one_norm(plus_identity(state[0], -1)) > reach,
+        lambda state: norm(plus_identity(state[0], -1), 1) > reach,
         lambda state: (_core._triangular_root(state[0]), 2 * state[1]),
         (t, sk.ones((), limits.dtype)),
         limits.maxexp - 1,

@@ -57,10 +57,8 @@ def complex_schur(a: Array) -> tuple[Array, Array]:
     pairs = _Pairs(t)
     rotated = pairs.rotate(pairs.rotate(t, 1j).T, -1j).T
     # A block's own corner is known, and a root may divide it by a tiny difference.
-    above = band(len(t))
-    rotated = sk.where((above == 1) & pairs.is_second, pairs.b + pairs.c, rotated)
-    upper = sk.where(above > 0, rotated, 0)
-    return with_diagonal(upper, pairs.eigenvalues), pairs.rotate(z, 1j)
+    rotated = sk.where((band(len(t)) == 1) & pairs.is_second, pairs.b + pairs.c, rotated)
+    return with_diagonal(sk.triu(rotated), pairs.eigenvalues), pairs.rotate(z, 1j)
 
 
 def _ask(sort: Callable[..., Any], values: Array, is_real: bool) -> Array:

@@ -70,6 +70,12 @@ SK_INLINE int exponent_of_word(int word)
     return (word >> exponent_place<Real>)-exponent_bias<Real>;
 }
 
+template <class T>
+SK_INLINE int exponent_of(T x)
+{
+    return exponent_of_word<RealOf<T>>(size_word(x));
+}
+
 // The result must be a normal number.
 template <class Real>
 SK_INLINE Real power_of_two(int exponent)

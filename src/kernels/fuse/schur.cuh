@@ -19,7 +19,7 @@ SK_INLINE int run_schur_for_item(const Item &item, const Similarity<T> &s, Given
 
 // `first` is Schur's form, or for SK_EIG the values. `chosen` has no columns if it is absent.
 template <int Routine, class Who, class A, class Chosen, class First, class Second>
-SK_INLINE int schur_of(Who who, A a, Chosen chosen, First first, Second second)
+SK_INLINE int fused_schur(Who who, A a, Chosen chosen, First first, Second second)
 {
     using T = ElementOf<A>;
     using Wide = Complex<RealOf<T>>;
@@ -60,11 +60,5 @@ SK_INLINE int schur_of(Who who, A a, Chosen chosen, First first, Second second)
 template <int Routine, class Who, class A, class First, class Second>
 SK_INLINE int fused_schur(Who who, A a, First first, Second second)
 {
-    return schur_of<Routine>(who, a, Matrix<ElementOf<A>, A::rows, 0>{}, first, second);
-}
-
-template <int Routine, class Who, class A, class Chosen, class First, class Second>
-SK_INLINE int fused_schur(Who who, A a, Chosen chosen, First first, Second second)
-{
-    return schur_of<Routine>(who, a, chosen, first, second);
+    return fused_schur<Routine>(who, a, Matrix<ElementOf<A>, A::rows, 0>{}, first, second);
 }

@@ -40,7 +40,8 @@ SK_INLINE void recall_isolated_values(const Similarity<T> &s)
 extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, 1) schur(const sk_schur_params p)
 {
     const long long matrix = p.first_block + blockIdx.x, row = matrix * p.n;
-    if (p.info[matrix] != 0 || (p.is_retry && !p.retries[matrix])) {
+    const bool is_retry = p.retries != nullptr && p.phase != SK_JUDGE;
+    if (p.info[matrix] != 0 || (is_retry && !p.retries[matrix])) {
         return;
     }
     const Square<T> given = {part_of<T>(p.matrices, row * p.n), p.n, p.n};
@@ -65,7 +66,7 @@ extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, 1) schur(const s
         }
     }
     const bool is_sound = take_phases<Options::routine, Options::vectors != 0, WholeBlock>(
-        s, [&](int phase) { return phase == p.phase; }, p.first, p.end, p.is_retry);
+        s, [&](int phase) { return phase == p.phase; }, p.first, p.end, is_retry);
     __syncthreads();
     if constexpr (Options::is_held != 0) {
         copy(held, given);

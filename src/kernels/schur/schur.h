@@ -44,8 +44,7 @@ typedef struct {
     void *matrices, *bases, *values, *chosen; /* dense, and in C order */
     int *integers;
     int *info;    /* a matrix that has failed is passed over */
-    int *retries; /* set by SK_JUDGE; a retry passes over the other matrices */
-    int is_retry;
+    int *retries; /* null until SK_JUDGE sets them; later phases take only those matrices */
     int n;
     sk_schur_phase phase;
     int first, end; /* of the turns */

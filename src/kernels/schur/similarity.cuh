@@ -35,12 +35,6 @@ constexpr int scaled_exponent = exponent_bias<Real> - 24;
 template <class Real>
 constexpr Real least_significant = least_normal<Real> / epsilon<Real>;
 
-template <class T>
-SK_INLINE int exponent_of(T x)
-{
-    return exponent_of_word<RealOf<T>>(size_word(x));
-}
-
 template <class Group, class Visit>
 SK_INLINE void for_each_element(int n, Visit visit)
 {

@@ -70,7 +70,7 @@ SK_INLINE int balance(At a, int m, int n, bool rows_first, Exponents rows, Scrat
 #pragma unroll 4
             for (int other = 0; other < (of_rows ? n : m); ++other) {
                 const auto x = a(of_rows ? line : other, of_rows ? other : line);
-                const int own = exponent_of_word<Real>(size_word(x));
+                const int own = exponent_of(x);
                 const int taken = pass == 0 ? 0 : of_rows ? columns(other) : rows(other);
                 low = is_zero(x) ? low : least(low, own - taken);
                 high = is_zero(x) ? high : most(high, own - taken);

@@ -64,7 +64,6 @@ static void plan_eig(const sk_problem *problem, sk_linalg_plan *plan)
 typedef struct {
     sk_view matrices, bases, values, chosen;
     int *integers, *retries;
-    bool is_retry;
 } similarity;
 
 /* Takes the phases that `wanted` has a bit for. */
@@ -89,7 +88,6 @@ static sk_status take_phases(sk_piece *piece, const similarity *s, unsigned want
                          s->integers,
                          piece->info,
                          s->retries,
-                         s->is_retry,
                          .n = (int)n};
     for (p.phase = SK_PREPARE; p.phase <= SK_JUDGE; ++p.phase) {
         const bool has_turns = p.phase > SK_PREPARE && p.phase < SK_FINISH;
@@ -182,7 +180,6 @@ static sk_status retry_spoiled_vectors(sk_piece *piece, similarity *s)
     SK_TRY(sk_arrange(piece, piece->problem.a, &s->matrices, NULL));
     SK_TRY(take_phases(piece, s, 1 << SK_JUDGE));
     SK_TRY(sk_arrange(piece, piece->problem.a, &s->matrices, NULL));
-    s->is_retry = true;
     if (piece->plan->factor != &by_geev) {
         return take_every_phase(piece, s);
     }
