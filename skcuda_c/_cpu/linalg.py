@@ -160,13 +160,27 @@ def _solve_triangular(options: Any, a: Array, b: Array) -> Any:
 
 
 def _eig(a: Array) -> Any:
-    """Where balancing has spoiled the vectors, a reflection leaves it nothing to even out. The
-    reason is in ``src/kernels/schur/residual.cuh``."""
-    n, precision = a.shape[-1], np.finfo(a.dtype).eps
+    """Mends the vectors that balancing has spoiled, as ``src/kernels/schur/mending.cuh`` does."""
+    n = a.shape[-1]
     values, vectors = (x.astype(complex) for x in linalg.eig(a))
-    residuals = abs(a @ vectors - vectors * values[:, None]).max((1, 2), initial=0)
-    is_spoiled = residuals > 8 * n * precision * abs(a).sum(1).max(1, initial=0)
-    if is_spoiled.any():
+    tolerances = 8 * n * np.finfo(a.dtype).eps * abs(a).sum(1).max(1, initial=0)
+
+    def misses() -> Array:
+        return abs(a @ vectors - vectors * values[:, None]).max(1, initial=0) > tolerances[:, None]
+
+    for i, j in np.argwhere(misses()):
+        value = values[i, j] if values[i, j].imag else values[i, j].real
+        _, s, vh = linalg.svd(a[i] - value * np.eye(n))
+        null = vh[s <= max(tolerances[i], s[-1])]
+        x = null.conj().T @ (null @ vectors[i, :, j])  # the nearest one that fits
+        leader = abs(x).argmax()
+        x = x / x[leader] if x[leader] else vh[-1].conj()
+        vectors[i, :, j] = x / linalg.norm(x)
+        if a.dtype.kind == "f" and value.imag < 0:
+            vectors[i, :, j - 1] = vectors[i, :, j].conj()
+
+    # Then the eigenvalue is spoiled too. A reflection leaves the balancing nothing to even out.
+    if (is_spoiled := misses().any(1)).any():
         normal = np.linspace(1, 2, n)
         mirror = np.eye(n) - 2 * np.outer(normal, normal) / (normal @ normal)
         values[is_spoiled], mirrored = linalg.eig(mirror @ a[is_spoiled] @ mirror)

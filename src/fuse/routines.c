@@ -17,6 +17,7 @@ sk_matrices sk_matrices_of(const sk_task *task)
         task->inputs > 1 && task->operands[SK_B] ? (int)sk_columns(task->operands[SK_B]) : 0,
         sk_dtypes[options->dtype].size,
         sk_is_complex(options->dtype),
+        ((const sk_linalg_routine *)task->op->details)->variant,
         options};
 }
 
@@ -155,7 +156,8 @@ static int schur_scratch(const sk_matrices *s, int lanes)
     const int wide = s->size * (s->is_complex ? 1 : 2);
     const int matrices = room(s, s->n, s->n, lanes) + room(s, order, order, lanes);
     const int vectors =
-        s->n * wide + SK_SCHUR_INTEGERS(s->n, s->options->vectors) * (int)sizeof(int);
+        (int)sk_max(s->n, SK_SCHUR_WIDE(s->routine, s->n, s->options->vectors)) * wide +
+        SK_SCHUR_INTEGERS(s->n, s->options->vectors) * (int)sizeof(int);
     return (int)(sk_round_up(matrices, wide) + sk_round_up(vectors, wide));
 }
 

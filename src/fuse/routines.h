@@ -9,6 +9,7 @@ typedef struct {
     int m, n, k;
     int size; /* of an element */
     bool is_complex;
+    sk_routine routine;
     const sk_linalg_options *options;
 } sk_matrices;
 

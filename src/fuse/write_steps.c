@@ -4,7 +4,7 @@
 #include "ops/array/elementwise.h"
 #include "ops/array/ops.h"
 #include "ops/array/reduce.h"
-#include "ops/linalg/routine.h"
+#include "ops/linalg/linalg.h"
 
 #include <inttypes.h>
 
@@ -303,7 +303,7 @@ static void put_call(sk_writer *w, const sk_work *work, const sk_fused_routine *
         sk_put(w, "%s%d", comma,
                *flag == 'u'   ? options->upper
                : *flag == 'd' ? options->unit_diagonal
-               : *flag == 'r' ? (int)((const sk_linalg_routine *)task->op->details)->variant
+               : *flag == 'r' ? (int)sk_matrices_of(task).routine
                               : (int)options->transposition);
     }
     if (work->is_alone) {

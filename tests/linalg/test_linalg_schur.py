@@ -125,16 +125,39 @@ def test_weakly_coupled_oscillators_converge():
     Problem("schur", (a,)).assert_ratios(linalg.schur(a))
 
 
+def spoiled_by_lapack(a):
+    """The one on which its vectors miss the ratio by most."""
+    found = (np.array(x) for x in zip(*map(scipy.linalg.eig, a), strict=True))
+    residuals = ratios.judge("eig", tuple(found), a)["residual"]
+    assert residuals.max() > 20
+    return a[residuals.argmax()]
+
+
 @every_route
 def test_vectors_that_balancing_would_spoil(rng, dtype, n):
-    """LAPACK's own miss the ratio on many of these."""
-    small = draw(rng, "eig", dtype, 3, 3000, ["nearly reducible"]).a
-    if n > 3:  # those that LAPACK spoils, in the corner of a larger matrix
-        found = (np.array(x) for x in zip(*map(scipy.linalg.eig, small[:300]), strict=True))
-        worst = ratios.judge("eig", tuple(found), small[:300])["residual"].argmax()
-        small = scipy.linalg.block_diag(small[worst], np.eye(n - 3))[None].astype(dtype)
-    problem = Problem("eig", (small,))
+    a = draw(rng, "eig", dtype, 3, 3000, ["nearly reducible"]).a
+    if n > 3:
+        a = scipy.linalg.block_diag(spoiled_by_lapack(a[:300]), np.eye(n - 3))[None].astype(dtype)
+    problem = Problem("eig", (a,))
     problem.assert_ratios(problem.run())
+
+
+def test_mended_vectors_leave_the_small_eigenvalues_their_digits(rng):
+    a = draw(rng, "eig", "float64", 3, 6000, ["companion of many sizes"]).a
+    spoiled_by_lapack(a)
+    values, vectors = linalg.eig(a)
+    Problem("eig", (a,)).assert_ratios((values, vectors))
+    assert_allclose(np.sort(values), np.sort(linalg.eigvals(a)), 1e-9)
+
+
+@pytest.mark.parametrize(("dtype", "n"), [route for route in ROUTES if 6 <= route[1] <= 70])
+def test_mended_vectors_of_equal_eigenvalues_are_independent(rng, dtype, n):
+    small = spoiled_by_lapack(draw(rng, "eig", dtype, 3, 300, ["nearly reducible"]).a)
+    a = scipy.linalg.block_diag(np.kron(small, np.eye(2)), np.eye(n - 6))[None].astype(dtype)
+    values, vectors = linalg.eig(a)
+    Problem("eig", (a,)).assert_ratios((values, vectors))
+    largest = np.argsort(abs(values[0] - values[0, abs(values[0]).argmax()]))[:2]
+    assert np.linalg.cond(vectors[0][:, largest]) < 1e3
 
 
 @pytest.mark.gpu

@@ -28,12 +28,13 @@ SK_INLINE int fused_schur(Who who, A a, Chosen chosen, First first, Second secon
     struct Memory {
         Room<T, n, n> a;
         Room<T, (has_vectors ? n : 1), (has_vectors ? n : 1)> z;
-        Either<Routine == SK_EIG, Wide, T> vector[n]; // the values, or `chosen`
+        Either<Routine == SK_EIG, Wide, T> vector[most(n, SK_SCHUR_WIDE(Routine, n, has_vectors))];
         int integers[SK_SCHUR_INTEGERS(n, has_vectors)];
     } &memory = who.template borrow<Memory>();
     const Similarity<T> s = {{memory.a.values, n, pitch},
                              {memory.z.values, has_vectors ? n : 0, pitch},
                              reinterpret_cast<Wide *>(memory.vector),
+                             reinterpret_cast<Wide *>(memory.vector) + n,
                              reinterpret_cast<T *>(memory.vector),
                              memory.integers};
     assign(Team{}, *memory.a, a);

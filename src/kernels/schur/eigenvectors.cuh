@@ -3,9 +3,17 @@
 #pragma once
 #include "kernels/schur/pairs.cuh"
 
+// A pivot that is only rounding of the eigenvalue is replaced by a rounding, so that a defective
+// matrix gives nearly parallel vectors.
+template <class Real>
+SK_INLINE Complex<Real> floored(Complex<Real> pivot, Complex<Real> value)
+{
+    const Real floor = fmax(epsilon<Real> * sum_of_parts(value), least_significant<Real>);
+    return pick(sum_of_parts(pivot) < floor, Complex<Real>{floor, 0}, pivot);
+}
+
 // Solves (block - value) y = shrink * side, for the one or two rows of t from k on. `shrink` is a
-// power of two that keeps y under about 32. A pivot that is only rounding is replaced by a
-// rounding, so that a defective matrix gives nearly parallel vectors.
+// power of two that keeps y under about 32.
 template <class T>
 struct BlockSolution {
     using Real = RealOf<T>;
@@ -16,11 +24,9 @@ struct BlockSolution {
     SK_INLINE BlockSolution(Square<T> t, int k, int rows, Wide value, const Wide (&side)[2])
         : y{side[0], side[1]}, shrink(1)
     {
-        const Real floor = fmax(epsilon<Real> * sum_of_parts(value), least_significant<Real>);
-        const auto pivot = [&](Wide x) { return pick(sum_of_parts(x) < floor, Wide{floor, 0}, x); };
         Wide a = subtract(convert<Wide>(t(k, k)), value);
         if (is_complex<T> || rows == 1) {
-            a = pivot(a);
+            a = floored(a, value);
             make_room(exponent_of(y[0]) - exponent_of(a));
             y[0] = divide(y[0], a);
             return;
@@ -34,9 +40,9 @@ struct BlockSolution {
         exchange_if(takes_c, y[0], y[1]);
         exchange_if(takes_b, a, b);
         exchange_if(takes_b, c, d);
-        a = pivot(a);
+        a = floored(a, value);
         const Wide multiplier = negate(divide(c, a));
-        d = pivot(multiply_add(multiplier, b, d));
+        d = floored(multiply_add(multiplier, b, d), value);
         y[1] = multiply_add(multiplier, y[0], y[1]);
         make_room(most(exponent_of(y[0]) - exponent_of(a), exponent_of(y[1]) - exponent_of(d)));
         y[1] = divide(y[1], d);
@@ -157,22 +163,23 @@ SK_INLINE void transform_columns(const Similarity<T> &s, int first, int end)
     Group::sync();
 }
 
-// Undoes the balancing, and gives the vector length 1 and a largest element that is real.
-template <class T>
-SK_INLINE void normalize_vector(const Similarity<T> &s, PackedVector<T> x)
+// Scales element i by 2 to exponent(i), and then gives the vector length 1 and a largest element
+// that is real.
+template <class T, class Exponent>
+SK_INLINE void normalize_vector(PackedVector<T> x, Exponent exponent)
 {
     using Real = RealOf<T>;
     using Wide = Complex<Real>;
     int top = -(1 << 30), leader = 0;
 #pragma unroll 1
-    for (int i = 0; i < s.z.n; ++i) {
-        top = is_zero(x[i]) ? top : most(top, exponent_of(x[i]) + s.exponent(i));
+    for (int i = 0; i < x.x.n; ++i) {
+        top = is_zero(x[i]) ? top : most(top, exponent_of(x[i]) + exponent(i));
     }
     // Kahan's sum: the roundings of many equal terms would all go one way.
     Real sum = 0, excess = 0, largest = 0;
 #pragma unroll 1
-    for (int i = 0; i < s.z.n; ++i) {
-        x.set(i, times_power_of_two(x[i], s.exponent(i) - top));
+    for (int i = 0; i < x.x.n; ++i) {
+        x.set(i, times_power_of_two(x[i], exponent(i) - top));
         const Real square = squared(x[i]), term = square - excess, next = sum + term;
         excess = (next - sum) - term;
         sum = next;
@@ -184,7 +191,7 @@ SK_INLINE void normalize_vector(const Similarity<T> &s, PackedVector<T> x)
     const bool turns = is_complex<T> || x.is_pair;
     const Wide factor = scaled(pick(turns, phase, Wide{1, 0}), 1 / length);
 #pragma unroll 1
-    for (int i = 0; i < s.z.n; ++i) {
+    for (int i = 0; i < x.x.n; ++i) {
         x.set(i,
               i == leader ? Wide{(turns ? size : x[i].real) / length, 0} : multiply(x[i], factor));
     }

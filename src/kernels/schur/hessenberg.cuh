@@ -28,19 +28,19 @@ struct LongReflector {
     }
 };
 
-// Clears column k under its subdiagonal. The zeros that isolate eigenvalues stay exact.
-template <class Group, class T>
-SK_INLINE void reduce_column(const Similarity<T> &s, int k)
+// Clears column k under its subdiagonal, or leaves the reflector there. Returns its tau. The zeros
+// that isolate eigenvalues stay exact.
+template <class Group, bool KeepsReflector = false, class T>
+SK_INLINE T reduce_column(Square<T> a, Square<T> z, int k)
 {
     using Real = RealOf<T>;
-    const Square<T> a = s.a;
     const int length = a.n - 2 - k;
     const auto tail = [&](int i) -> T & { return a(k + 2 + i, k); };
     Real largest = 0, squares = 0;
     deal<Group>(length, [&](int i) { largest = fmax(largest, largest_part(tail(i))); });
     largest = Group::largest(largest);
     if (largest == 0) {
-        return;
+        return {};
     }
     const Scale<Real> scale(fmax(largest, largest_part(a(k + 1, k))));
     const T head = scaled(a(k + 1, k), scale.down);
@@ -55,9 +55,10 @@ SK_INLINE void reduce_column(const Similarity<T> &s, int k)
     map_rows<Group>(a, reflector, k + 1, k + 1, a.n);
     Group::sync();
     map_columns<Group>(a, reflector, k + 1, 0, a.n);
-    map_columns<Group>(s.z, reflector, k + 1, 0, s.z.n);
+    map_columns<Group>(z, reflector, k + 1, 0, z.n);
     Group::sync();
-    deal<Group>(length + 1,
+    deal<Group>(KeepsReflector ? 1 : length + 1,
                 [&](int i) { a(k + 1 + i, k) = convert<T>(i == 0 ? found.beta * scale.up : 0); });
     Group::sync();
+    return reflector.tau;
 }

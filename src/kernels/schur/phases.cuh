@@ -1,9 +1,8 @@
 // The routines of schur.h, from their phases.
 #pragma once
-#include "kernels/schur/hessenberg.cuh"
 #include "kernels/schur/iteration.cuh"
+#include "kernels/schur/mending.cuh"
 #include "kernels/schur/reorder.cuh"
-#include "kernels/schur/residual.cuh"
 #include "kernels/schur/schur.h"
 #include "kernels/schur/triangular_root.cuh"
 
@@ -15,7 +14,7 @@ SK_INLINE void finish_eigenpairs(const Similarity<T> &s)
     deal<Group>(s.z.n, [&](int j) {
         const PackedVector<T> x(s.z, s.values, j);
         if (x.exists) {
-            normalize_vector(s, x);
+            normalize_vector(x, [&](int i) { return s.exponent(i); });
         }
     });
     deal<Group>(s.a.n, [&](int j) {
@@ -26,15 +25,6 @@ SK_INLINE void finish_eigenpairs(const Similarity<T> &s)
         }
     });
     Group::sync();
-}
-
-template <class Take>
-SK_INLINE void for_each_turn(int first, int end, Take take)
-{
-#pragma unroll 1
-    for (int turn = first; turn < end; ++turn) {
-        take(turn);
-    }
 }
 
 // Takes the turns from `first` up to `end`. False if the matrix has failed.
@@ -48,7 +38,7 @@ SK_INLINE bool take_turns(const Similarity<T> &s, int first, int end, bool is_re
     } else if constexpr (Phase == SK_PREPARE) {
         is_sound = prepare<Group, Routine != SK_REORDER_SCHUR>(s, Routine == SK_EIG && !is_retry);
     } else if constexpr (Phase == SK_HESSENBERG) {
-        for_each_turn(first, end, [&](int k) { reduce_column<Group>(s, k); });
+        for_each_turn(first, end, [&](int k) { reduce_column<Group>(s.a, s.z, k); });
     } else if constexpr (Phase == SK_ITERATE) {
         is_sound = iterate<Group>(s, n - 1 - first, n - end);
         if (Routine == SK_EIG && end == n) {
@@ -86,8 +76,8 @@ SK_INLINE bool take_phases(const Similarity<T> &s, IsDue is_due, int first, int 
     }
 }
 
-// The whole of a routine, where `a` starts as a copy of `given`. Returns its status. A retry is not
-// balanced, and so is final.
+// The whole of a routine, where `a` starts as a copy of `given`. Returns its status. A retry is for
+// a matrix whose vectors cannot be mended. It is not balanced, and so is final.
 template <int Routine, bool Vectors, class Group, class T, class Given>
 SK_INLINE int run_schur(const Similarity<T> &s, Given given)
 {
@@ -103,8 +93,12 @@ SK_INLINE int run_schur(const Similarity<T> &s, Given given)
         bool is_final = true;
         if constexpr (Routine == SK_EIG && Vectors) {
             if (is_sound && is_much_balanced<Group>(s)) {
+                const Mending<T> m = {s};
                 reload();
-                is_final = has_small_residuals<Group>(s);
+                const int n = find_spoiled_vectors<Group>(m) ? s.a.n : 0;
+                for_each_turn(0, n, [&](int k) { reduce_given_column<Group>(m, k); });
+                for_each_turn(0, n,
+                              [&](int j) { is_final = is_final && mend_vector<Group>(m, j); });
             }
         }
         if (is_final) {

@@ -37,11 +37,30 @@ SK_INLINE void recall_isolated_values(const Similarity<T> &s)
     __syncthreads();
 }
 
+SK_INLINE sk_schur_need take_mending_phase(const Mending<T> &m, const sk_schur_params &p)
+{
+    if (p.phase == SK_JUDGE) {
+        return is_much_balanced<WholeBlock>(m) && find_spoiled_vectors<WholeBlock>(m)
+                   ? SK_NEEDS_MENDING
+                   : SK_NEEDS_NOTHING;
+    }
+    bool is_mended = true;
+    for_each_turn(p.first, p.end, [&](int turn) {
+        if (p.phase == SK_REDUCE_GIVEN) {
+            reduce_given_column<WholeBlock>(m, turn);
+        } else {
+            is_mended = is_mended && mend_vector<WholeBlock>(m, turn);
+        }
+    });
+    return is_mended ? SK_NEEDS_MENDING : SK_NEEDS_RETRY;
+}
+
 extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, 1) schur(const sk_schur_params p)
 {
     const long long matrix = p.first_block + blockIdx.x, row = matrix * p.n;
-    const bool is_retry = p.retries != nullptr && p.phase != SK_JUDGE;
-    if (p.info[matrix] != 0 || (is_retry && !p.retries[matrix])) {
+    const bool is_retry = p.needs != nullptr && p.phase < SK_JUDGE;
+    if (p.info[matrix] != 0 || (is_retry && p.needs[matrix] != SK_NEEDS_RETRY) ||
+        (p.phase > SK_JUDGE && p.needs[matrix] != SK_NEEDS_MENDING)) {
         return;
     }
     const Square<T> given = {part_of<T>(p.matrices, row * p.n), p.n, p.n};
@@ -49,6 +68,7 @@ extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, 1) schur(const s
     const Similarity<T> s = {Options::is_held ? held : given,
                              {part_of<T>(p.bases, row * p.n), Options::vectors ? p.n : 0, p.n},
                              part_of<Complex<RealOf<T>>>(p.values, row),
+                             part_of<Complex<RealOf<T>>>(p.spare, 2 * row),
                              part_of<T>(p.chosen, row),
                              p.integers + matrix * SK_SCHUR_INTEGERS(p.n, Options::vectors)};
     if constexpr (Options::is_held != 0) {
@@ -58,11 +78,10 @@ extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, 1) schur(const s
     if (Options::routine == SK_EIG && p.phase == SK_RECALL) {
         recall_isolated_values(s);
     }
-    if (Options::routine == SK_EIG && Options::vectors && p.phase == SK_JUDGE) {
-        const bool is_spoiled =
-            is_much_balanced<WholeBlock>(s) && !has_small_residuals<WholeBlock>(s);
+    if (Options::routine == SK_EIG && Options::vectors && p.phase >= SK_JUDGE) {
+        const sk_schur_need need = take_mending_phase({s}, p);
         if (threadIdx.x == 0) {
-            p.retries[matrix] = is_spoiled;
+            p.needs[matrix] = need;
         }
     }
     const bool is_sound = take_phases<Options::routine, Options::vectors != 0, WholeBlock>(

@@ -18,10 +18,15 @@ typedef enum {
     SK_TAKE_ROOT,  /* the square root of a triangle */
     SK_FINISH,     /* the scaling is undone */
 
-    /* These two are schur.cu's own, for eig, and have no turns. */
-    SK_RECALL, /* the isolated eigenvalues, after Xgeev */
-    SK_JUDGE   /* whether the matrix needs a retry: see residual.cuh */
+    /* The rest are schur.cu's own, for eig. The first two have no turns. */
+    SK_RECALL,       /* the isolated eigenvalues, after Xgeev */
+    SK_JUDGE,        /* which vectors are spoiled: see mending.cuh */
+    SK_REDUCE_GIVEN, /* to Hessenberg's form, with no balancing */
+    SK_MEND
 } sk_schur_phase;
+
+/* What a matrix needs after SK_JUDGE, and after SK_MEND. */
+typedef enum { SK_NEEDS_NOTHING, SK_NEEDS_MENDING, SK_NEEDS_RETRY } sk_schur_need;
 
 /* A bit for each phase that a routine takes. */
 #define SK_SCHUR_PHASES(routine, vectors)                                                          \
@@ -32,7 +37,8 @@ typedef enum {
                                               : 1 << SK_HESSENBERG | 1 << SK_ITERATE) |            \
                ((routine) == SK_EIG && (vectors) ? 1 << SK_SUBSTITUTE | 1 << SK_TRANSFORM : 0))
 
-/* So many integers belong to a matrix: see Similarity. */
+/* So many integers belong to a matrix, and so many complex numbers: see Similarity. */
+#define SK_SCHUR_WIDE(routine, n, vectors) ((routine) != SK_EIG ? 1 : (vectors) ? 3 * (n) : (n))
 #define SK_SCHUR_INTEGERS(n, vectors) ((vectors) ? 2 * (n) + 1 : 1)
 
 /* ---- schur.cu: some turns of one phase, with a block for each matrix ---- */
@@ -41,10 +47,10 @@ typedef enum {
 #define SK_SCHUR_OPTIONS(TYPE, INT) TYPE(value_type) INT(routine) INT(vectors) INT(is_held)
 
 typedef struct {
-    void *matrices, *bases, *values, *chosen; /* dense, and in C order */
+    void *matrices, *bases, *values, *spare, *chosen; /* dense, and in C order */
     int *integers;
-    int *info;    /* a matrix that has failed is passed over */
-    int *retries; /* null until SK_JUDGE sets them; later phases take only those matrices */
+    int *info;  /* a matrix that has failed is passed over */
+    int *needs; /* null until SK_JUDGE sets them */
     int n;
     sk_schur_phase phase;
     int first, end; /* of the turns */

@@ -15,9 +15,9 @@ struct Square {
 // The given matrix is D z a z^H / D times 2 to the scale, where D balances its rows.
 template <class T>
 struct Similarity {
-    Square<T> a, z; // z has order 0 if no vectors are wanted
-    Complex<RealOf<T>> *values;
-    T *chosen; // not 0 for the rows whose eigenvalues are to come first
+    Square<T> a, z;                     // z has order 0 if no vectors are wanted
+    Complex<RealOf<T>> *values, *spare; // n of the first, and for eigenvectors 2 n of the second
+    T *chosen;                          // not 0 for the rows whose eigenvalues are to come first
     int *integers;
 
     SK_INLINE int &scale() const { return integers[0]; }
@@ -35,13 +35,19 @@ constexpr int scaled_exponent = exponent_bias<Real> - 24;
 template <class Real>
 constexpr Real least_significant = least_normal<Real> / epsilon<Real>;
 
+template <class Take>
+SK_INLINE void for_each_turn(int first, int end, Take take)
+{
+#pragma unroll 1
+    for (int turn = first; turn < end; ++turn) {
+        take(turn);
+    }
+}
+
 template <class Group, class Visit>
 SK_INLINE void for_each_element(int n, Visit visit)
 {
-#pragma unroll 1
-    for (int i = 0; i < n; ++i) {
-        deal<Group>(n, [&](int j) { visit(i, j); });
-    }
+    for_each_turn(0, n, [&](int i) { deal<Group>(n, [&](int j) { visit(i, j); }); });
 }
 
 // Within a factor of 3 of the largest magnitude. It is infinite if any element is not finite.

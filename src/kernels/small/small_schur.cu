@@ -7,7 +7,7 @@ static_assert(Team::is_alone || Team::lanes == SK_WARP, "the team must branch as
 
 __shared__ PerTeam<T, n, n> matrices;
 __shared__ PerTeam<T, most(basis_order, 1), most(basis_order, 1)> bases;
-__shared__ PerTeam<Complex<Real>, (O::routine == SK_EIG ? n : 1)> values;
+__shared__ PerTeam<Complex<Real>, SK_SCHUR_WIDE(O::routine, n, O::vectors)> values;
 __shared__ PerTeam<T, (O::k > 0 ? n : 1)> chosen;
 __shared__ PerTeam<int, SK_SCHUR_INTEGERS(n, O::vectors)> integers;
 
@@ -16,6 +16,7 @@ SK_INLINE Similarity<T> similarity_of(int i)
     return {{matrices[i].first, n, matrices.pitch},
             {bases[i].first, basis_order, bases.pitch},
             values[i].first,
+            values[i].first + n,
             chosen[i].first,
             integers[i].first};
 }

@@ -13,10 +13,11 @@ static sk_demand demand(const sk_small_options *o)
 {
     const int order = o->vectors ? o->n : 1;
     return (sk_demand){
-        .shared_bytes = sk_matrix_bytes(o, o->n, o->n) + sk_matrix_bytes(o, order, order) +
-                        sk_vector_bytes(o, o->routine == SK_EIG ? o->n : 1, 2 * sk_real_size(o)) +
-                        sk_matrix_bytes(o, o->n, o->k) +
-                        sk_vector_bytes(o, SK_SCHUR_INTEGERS(o->n, o->vectors), sizeof(int)),
+        .shared_bytes =
+            sk_matrix_bytes(o, o->n, o->n) + sk_matrix_bytes(o, order, order) +
+            sk_vector_bytes(o, SK_SCHUR_WIDE(o->routine, o->n, o->vectors), 2 * sk_real_size(o)) +
+            sk_matrix_bytes(o, o->n, o->k) +
+            sk_vector_bytes(o, SK_SCHUR_INTEGERS(o->n, o->vectors), sizeof(int)),
         .words = sk_words(o, o->k ? 32 : 8),
         .wants_lanes = o->lanes > 1};
 }
@@ -62,8 +63,8 @@ static void plan_eig(const sk_problem *problem, sk_linalg_plan *plan)
 
 /* Those that the routine lacks have no address. */
 typedef struct {
-    sk_view matrices, bases, values, chosen;
-    int *integers, *retries;
+    sk_view matrices, bases, values, spare, chosen;
+    int *integers, *needs;
 } similarity;
 
 /* Takes the phases that `wanted` has a bit for. */
@@ -84,13 +85,14 @@ static sk_status take_phases(sk_piece *piece, const similarity *s, unsigned want
     sk_schur_params p = {(void *)s->matrices.address,
                          (void *)s->bases.address,
                          (void *)s->values.address,
+                         (void *)s->spare.address,
                          (void *)s->chosen.address,
                          s->integers,
                          piece->info,
-                         s->retries,
+                         s->needs,
                          .n = (int)n};
-    for (p.phase = SK_PREPARE; p.phase <= SK_JUDGE; ++p.phase) {
-        const bool has_turns = p.phase > SK_PREPARE && p.phase < SK_FINISH;
+    for (p.phase = SK_PREPARE; p.phase <= SK_MEND; ++p.phase) {
+        const bool has_turns = (p.phase > SK_PREPARE && p.phase < SK_FINISH) || p.phase > SK_JUDGE;
         for (p.first = 0; wanted >> p.phase & 1 && p.first < n; p.first = p.end) {
             p.end = (int)sk_min(p.first + (has_turns ? brief_turns : n), n);
             SK_TRY(sk_launch_paced(piece->stream, &sk_schur_family, &options, grid, &p,
@@ -174,18 +176,20 @@ static sk_status run_geev(sk_piece *piece, similarity *s)
     return take_phases(piece, s, 1 << SK_FINISH);
 }
 
-static sk_status retry_spoiled_vectors(sk_piece *piece, similarity *s)
+static sk_status mend_spoiled_vectors(sk_piece *piece, similarity *s)
 {
-    SK_TRY(sk_piece_integers(piece, 1, &s->retries));
-    SK_TRY(sk_arrange(piece, piece->problem.a, &s->matrices, NULL));
-    SK_TRY(take_phases(piece, s, 1 << SK_JUDGE));
-    SK_TRY(sk_arrange(piece, piece->problem.a, &s->matrices, NULL));
+    const sk_problem *problem = &piece->problem;
+    SK_TRY(sk_piece_integers(piece, 1, &s->needs));
+    SK_TRY(sk_piece_matrices(piece, s->values.dtype, 2, problem->n, SK_BY_ROWS, &s->spare));
+    SK_TRY(sk_arrange(piece, problem->a, &s->matrices, NULL));
+    SK_TRY(take_phases(piece, s, 1 << SK_JUDGE | 1 << SK_REDUCE_GIVEN | 1 << SK_MEND));
+    SK_TRY(sk_arrange(piece, problem->a, &s->matrices, NULL));
     if (piece->plan->factor != &by_geev) {
         return take_every_phase(piece, s);
     }
-    int is_spoiled = 0;
-    SK_TRY(sk_download(piece->stream, &is_spoiled, (uintptr_t)s->retries, sizeof is_spoiled));
-    return is_spoiled ? run_geev(piece, s) : SK_OK;
+    int need = SK_NEEDS_NOTHING;
+    SK_TRY(sk_download(piece->stream, &need, (uintptr_t)s->needs, sizeof need));
+    return need == SK_NEEDS_RETRY ? run_geev(piece, s) : SK_OK;
 }
 
 static sk_status run_eig(sk_piece *piece)
@@ -203,7 +207,7 @@ static sk_status run_eig(sk_piece *piece)
         return SK_OK;
     }
     const sk_view output = sk_piece_output(piece, 1, n, n);
-    SK_TRY(retry_spoiled_vectors(piece, &s));
+    SK_TRY(mend_spoiled_vectors(piece, &s));
     return sk_arrange(piece, &s.bases, &output,
                       &(sk_changes){.eigenvalues = (void *)s.values.address});
 }
