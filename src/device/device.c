@@ -1,19 +1,37 @@
 #include "device/device.h"
 
 #include "core/integers.h"
+#include "core/platform.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 static sk_global_mutex start_mutex = SK_GLOBAL_MUTEX_INIT;
 static sk_device *_Atomic devices;
 static int device_count;
+
+/* So that the plans for the cards that most users own can be tested on any other. */
+static sk_status pose_as_geforce(sk_device *device)
+{
+    enum { GEFORCE_SHARED_BYTES = 99 << 10 };
+    const char *setting = sk_environment("SKCUDA_C_PLAN_FOR");
+    if (setting && strcmp(setting, "geforce") != 0) {
+        return SK_FAIL(SK_BAD_VALUE, "SKCUDA_C_PLAN_FOR must be 'geforce', not '%s'", setting);
+    }
+    if (setting) {
+        device->has_slow_doubles = true;
+        device->shared_bytes = (int)sk_min(device->shared_bytes, GEFORCE_SHARED_BYTES);
+    }
+    return SK_OK;
+}
 
 static sk_status describe(sk_device *device, int ordinal)
 {
     int major = 0;
     int minor = 0;
     int pools = 0;
+    int ratio = 0;
     device->ordinal = ordinal;
     SK_TRY(SK_DRIVER(cuDeviceGet(&device->handle, ordinal)));
     const CUdevice handle = device->handle;
@@ -28,10 +46,13 @@ static sk_status describe(sk_device *device, int ordinal)
         &device->shared_bytes, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, handle)));
     SK_TRY(SK_DRIVER(cuDeviceGetAttribute(&device->multiprocessors,
                                           CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, handle)));
+    SK_TRY(SK_DRIVER(cuDeviceGetAttribute(
+        &ratio, CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO, handle)));
+    device->has_slow_doubles = ratio > 4;
     /* A driver that does not know this attribute has no pools. */
     cuDeviceGetAttribute(&pools, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, handle);
     device->supports_pools = pools;
-    return SK_OK;
+    return pose_as_geforce(device);
 }
 
 static sk_status start_locked(void)

@@ -14,6 +14,7 @@ typedef struct {
     int capability;   /* 90 for compute capability 9.0 */
     int shared_bytes; /* the most that a block can ask for */
     int multiprocessors;
+    bool has_slow_doubles; /* as on a GeForce, where they are 32 or 64 times slower than floats */
     size_t memory;
     bool supports_pools;
     sk_context *_Atomic primary; /* context.c's */
