@@ -15,8 +15,8 @@ PERIOD = 262_139  # elements; a prime, so that no two nearby matrices of a stack
 
 def random_values(rng: np.random.Generator, count: int, dtype: str) -> sk.DeviceArray:
     real: np.dtype[Any] = np.finfo(dtype).dtype
-    parts = rng.random(count * np.dtype(dtype).itemsize // real.itemsize, real)
-    return sk.asarray((parts - real.type(0.5)).view(dtype))
+    parts = rng.random(count * np.dtype(dtype).itemsize // real.itemsize, np.result_type(real, "f"))
+    return sk.asarray((parts - 0.5).astype(real).view(dtype))
 
 
 class Stack(NamedTuple):

@@ -27,7 +27,7 @@ class Case:
     An `out` that is read is among the inputs too.
     """
 
-    kind: str  # "square", "drawn" or "chain"
+    kind: str  # "square", "hard", "drawn" or "chain"
     name: str
     inputs: list[sk.DeviceArray]
     out: sk.DeviceArray
@@ -76,6 +76,11 @@ def _product(kind: str, name: str, *operands: sk.DeviceArray) -> Case:
 def square(arena: Arena, n: int) -> Case:
     stack = Stack((n, n))
     return _product("square", f"{n} x {n}", *arena.cut([stack, stack], stack))
+
+
+def hard(arena: Arena, m: int, k: int, n: int) -> Case:
+    stacks = arena.cut([Stack((m, k)), Stack((k, n))], Stack((m, n)))
+    return _product("hard", f"{m} x {k} x {n}", *stacks)
 
 
 def drawn(arena: Arena, draw: Draw) -> Case:

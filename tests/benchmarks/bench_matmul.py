@@ -1,6 +1,7 @@
 """Products against their targets, beside the floor, CuPy, PyTorch and JAX in one run.
 
   squares  contiguous stacks of n x n matrices
+  hard     float16, odd sizes, and small results of long sums; or the --cells that are given
   random   60 seeded shapes, six in each of ten layouts
   chains   F P F^T + Q and the Galerkin update, through matmul_chain
   calls    one tiny product, beside an empty kernel launched from C, and torch.bmm
@@ -25,9 +26,19 @@ from skcuda_c._bench import cases, command, layouts, report
 from skcuda_c._bench.arena import Arena
 from skcuda_c._bench.contest import Contest, noting_failure
 
-SECTIONS = ["squares", "random", "chains", "calls", "first"]
+SECTIONS = ["squares", "hard", "random", "chains", "calls", "first"]
 SIZES = [2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128]
 KALMAN_SIZES = [4, 6, 8]
+HARD_CELLS = """
+    float16:24x24x24 float16:32x32x32 float16:47x47x47 float32:77x53x91 complex64:81x29x121
+    float32:3x300x3 float64:6x1000x6
+"""
+
+
+def cell(text):
+    dtype, shape = text.split(":")
+    m, k, n = map(int, shape.split("x"))
+    return dtype, (m, k, n)
 
 
 class Benchmark:
@@ -51,12 +62,17 @@ class Benchmark:
     def measure_stacks(self, dtype):
         arguments, arena = self.arguments, Arena(dtype, self.contest.traffic)
         against_peers, alone = [], []
-        if "squares" in arguments.sections:
+        sections = set(arguments.sections) & (
+            set(SECTIONS) if dtype in arguments.dtypes else {"hard"}
+        )
+        if "hard" in sections:
+            against_peers += [cases.hard(arena, *x) for its, x in arguments.cells if its == dtype]
+        if "squares" in sections:
             against_peers += [cases.square(arena, n) for n in arguments.sizes]
-        if "chains" in arguments.sections:
+        if "chains" in sections:
             against_peers += [cases.kalman(arena, n) for n in KALMAN_SIZES]
             against_peers += [cases.galerkin(arena)]
-        if "random" in arguments.sections:
+        if "random" in sections:
             draws = layouts.draw(arguments.seed)
             draws = [draw for draw in draws if draw.dtype == dtype or not arguments.in_turn]
             alone += [cases.drawn(arena, draw) for draw in draws]
@@ -81,9 +97,10 @@ class Benchmark:
             self.step("calls", self.measure_calls)
         if "first" in sections:
             self.step("first", self.measure_first_calls)
-        if sections & {"squares", "random", "chains"}:
-            for dtype in self.arguments.dtypes:
-                self.step(dtype, self.measure_stacks, dtype)
+        dtypes = [*self.arguments.dtypes] if sections & {"squares", "random", "chains"} else []
+        dtypes += [dtype for dtype, _ in self.arguments.cells if "hard" in sections]
+        for dtype in dict.fromkeys(dtypes):
+            self.step(dtype, self.measure_stacks, dtype)
         print(matmul_report.text(self.report))
         return report.is_sound(self.report) and not self.report["unfinished"]
 
@@ -95,6 +112,8 @@ def parse_arguments(words=None):
     add = parser.add_argument
     add("--sections", nargs="+", choices=SECTIONS, default=SECTIONS)
     command.add_choices(parser, SIZES, layouts.DTYPES)
+    cells = [*map(cell, HARD_CELLS.split())]
+    add("--cells", nargs="+", type=cell, default=cells, metavar="DTYPE:MxKxN", help="of `hard`")
     add("--seed", type=int, default=random.randrange(10**6), help="by default, a fresh one")
     add("--in-turn", action="store_true", help="run each random shape in one dtype, not in all")
     add("--traffic", type=int, metavar="BYTES", help="of a case; 1.5 GiB if the card has room")

@@ -67,6 +67,10 @@ def percentages(cases):
     return figures
 
 
+def leads(report, cases):
+    return {title(case): lead(report, case) or 0 for case in cases if share(case, peers(report))}
+
+
 def geometric_mean(cases):
     shares = [share(case) for case in cases]
     return statistics.geometric_mean(shares) if all(shares) else 0
@@ -87,11 +91,18 @@ def squares(report, cases):
                 rows.append([f"{dtype}: {name}", *(percent(shares.get(n)) for n in sizes)])
     small = [case for case in cases if case["shape"][-1] <= LARGEST_SIDE]
     large = [case for case in cases if case not in small]
-    leads = {title(case): lead(report, case) or 0 for case in cases if share(case, peers(report))}
     return ["Squares, in % of the floor:", table(rows)], [
         Verdict("squares to n = 32, %", 90, percentages(small)),
         Verdict("larger squares, %", 75, percentages(large)),
-        Verdict("squares over the best peer", 0.97, leads),
+        Verdict("squares over the best peer", 0.97, leads(report, cases)),
+    ]
+
+
+def hard(report, cases):
+    real = [case for case in cases if not case["dtype"].startswith("complex")]
+    return ["Hard shapes:", shares_table(report, cases)], [
+        Verdict("hard real shapes, %", 60, percentages(real)),
+        Verdict("hard shapes over the best peer", 0.97, leads(report, cases)),
     ]
 
 
@@ -167,6 +178,7 @@ def judge(report):
     """The paragraphs and the verdicts of the sections that were run."""
     sections = {
         squares: of_kind(report, "square"),
+        hard: of_kind(report, "hard"),
         drawn: of_kind(report, "drawn"),
         chains: of_kind(report, "chain"),
         calls: report.get("calls"),

@@ -23,6 +23,12 @@ def test_squares_are_held_to_their_sizes_share_and_the_best_form_of_a_peer():
     assert misses(cases=cases) == [["f 32"], ["f failed"], ["f 48", "f failed"]]
 
 
+def test_hard_shapes_are_held_to_the_floor_only_if_they_are_real():
+    real = case("hard", "real", 3, skcuda_c=1.7, jax=2)
+    other = case("hard", "odd", 3, skcuda_c=2, jax=1.9) | {"dtype": "complex64"}
+    assert misses(cases=[real, other]) == [["f real"], ["complex64 odd"]]
+
+
 @pytest.mark.parametrize(
     ("seconds", "expected"),
     [((1, 1.2), [[], []]), ((1, 1.3), [["f", "all"], []]), ((1.5, 0.5), [[], ["f dot"]])],
