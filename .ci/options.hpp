@@ -35,7 +35,7 @@ struct Dtype<0> {
     using Type = Complex<float>;
 };
 
-// A chain of 8 x 8 matrices, with one step on tensor cores.
+// A chain of 8 x 8 matrices, with one step on tensor cores and one in splits.
 constexpr sk_stack_plan plan = [] {
     sk_stack_plan made = {};
     made.has_alpha = made.has_addend = made.within_runs = made.stages = made.blocks = 1;
@@ -43,10 +43,11 @@ constexpr sk_stack_plan plan = [] {
     made.threads = 64;
     made.depth = 8;
     for (int i = 0; i < SK_STACK_PANELS; ++i) {
-        made.panels[i] = {0, 8, 8, i % 3, 16, 10, 80, 1280 * i, 1280};
+        made.panels[i] = {0, 8, 8, i % 3, 16, 10, 80, 1280 * i, 1280, 0};
     }
-    made.steps[0] = {{0, 0, 0}, {1, 1, 0}, {SK_STACK_OPERANDS, 0, 0}, {8, 1, 1}, {8, 1, 1}, 8, 1};
+    made.steps[0] = {{0, 0, 0}, {1, 1, 0}, {SK_STACK_OPERANDS, 0, 0}, {8, 1, 1}, {8, 1, 1}, 8,
+                     1,         1};
     made.steps[1] = {
-        made.steps[0].target, {2, 0, 0}, {SK_STACK_OUT, 0, 0}, {8, 2, 1}, {8, 4, 2}, 8, 0};
+        made.steps[0].target, {2, 0, 0}, {SK_STACK_OUT, 0, 0}, {8, 2, 1}, {8, 4, 2}, 8, 0, 2};
     return made;
 }();

@@ -18,14 +18,32 @@ static void print(const sk_family *family, const void *options)
     printf("%s\f", recipe);
 }
 
-static const sk_device gpus[] = {{.capability = 75, .shared_bytes = 64 << 10},
-                                 {.capability = 80, .shared_bytes = 163 << 10},
-                                 {.capability = 90, .shared_bytes = 227 << 10}};
+static const sk_device gpus[] = {
+    {.capability = 75, .shared_bytes = 64 << 10, .has_slow_doubles = true},
+    {.capability = 80, .shared_bytes = 163 << 10},
+    {.capability = 90, .shared_bytes = 227 << 10}};
 
 static void print_job(const sk_device *gpu, const sk_stack_job *job)
 {
     printf("// sm_%d\n", gpu->capability);
     print(&sk_stack_family, &job->plan);
+}
+
+/* x^T @ x, on an H100. */
+static sk_status print_covariance(sk_dtype dtype, int samples, int size)
+{
+    const sk_device *gpu = &gpus[SK_COUNT(gpus) - 1];
+    sk_stacks stacks = {.dtype = dtype};
+    SK_TRY(sk_view_init(&stacks.views[SK_B], dtype, &(sk_shape){3, {9, samples, size}}));
+    SK_TRY(sk_view_init(&stacks.views[SK_OUT], dtype, &(sk_shape){3, {9, size, size}}));
+    stacks.views[SK_A] = stacks.views[SK_B];
+    sk_view_swap_axes(&stacks.views[SK_A], 1, 2);
+    sk_product product;
+    sk_stack_job job;
+    sk_product_of(&stacks, &product);
+    SK_TRY(sk_product_make_job(gpu, &product, NULL, &job) ? SK_OK : SK_BAD_VALUE);
+    print_job(gpu, &job);
+    return SK_OK;
 }
 
 /* a @ b @ a + b */
@@ -303,5 +321,7 @@ int main(void)
     for (sk_dtype dtype = SK_FLOAT32; dtype < SK_DTYPE_COUNT; ++dtype) {
         print_guards_for(dtype);
     }
-    return print_functions(NULL);
+    SK_TRY(print_functions(NULL));
+    SK_TRY(print_covariance(SK_FLOAT16, 47, 47));
+    return print_covariance(SK_FLOAT32, 5001, 6);
 }

@@ -75,7 +75,10 @@ static int check_panel(const sk_stack_plan *plan, int index)
     CHECK(panel->pitch >= panel->length && panel->spacing >= panel->lines * panel->pitch);
     CHECK(panel->bytes >= held * panel->spacing * size && panel->offset % SK_CHUNK_BYTES == 0);
     CHECK(plan->matrices * elements * size % panel->move_bytes == 0);
-    if (panel->access != SK_PACKED || panel->pitch != panel->length) {
+    if (panel->is_seamless) {
+        CHECK(panel->pitch == panel->length && elements * size % panel->move_bytes == 0);
+        CHECK(plan->steps[0].terms * panel->length * size % panel->move_bytes == 0);
+    } else if (panel->access != SK_PACKED || panel->pitch != panel->length) {
         CHECK((panel->length | panel->pitch) * size % panel->move_bytes == 0);
     }
     if (panel->spacing != elements) {
@@ -96,8 +99,11 @@ static void check_stack(const sk_device *device, const sk_product *product, cons
     const sk_step_plan *step = &plan->steps[0];
     CHECK(plan->threads % SK_WARP == 0 && plan->threads * plan->blocks <= 1024);
     CHECK(plan->blocks > 0 && plan->matrices > 0);
-    CHECK(!step->on_tensor_cores || device->capability == 80 || device->capability == 90);
-    CHECK(plan->depth == step->terms || plan->stages > 1);
+    CHECK(!step->on_tensor_cores || (device->capability >= 80 && step->splits == 1));
+    CHECK(!step->on_tensor_cores || !device->has_slow_doubles || product->dtype == SK_FLOAT16);
+    CHECK(step->splits > 0 && SK_WARP % step->splits == 0);
+    const int at_once = step->on_tensor_cores ? sk_fragment_depth(plan) : step->splits;
+    CHECK(plan->depth == step->terms || (plan->stages > 1 && plan->depth % at_once == 0));
     CHECK((double)job->params.count * step->rows.extent * step->columns.extent >=
           (double)sk_axes_count(&product->batch) * (double)(product->m.extent * product->n.extent));
 
@@ -147,9 +153,11 @@ static void check_general(const sk_product *product, int64_t outputs)
 /* SK_ROUTE_NONE if a copy would be too big. */
 static sk_route check_plan(const sk_matmul *call)
 {
-    static const int gpus[][2] = {{52, 48}, {75, 64}, {80, 163}, {86, 99}, {90, 227}};
+    static const int gpus[][3] = {{52, 48, true}, {75, 64, true}, {80, 163},
+                                  {86, 99, true}, {90, 99, true}, {90, 227}};
     const int *gpu = gpus[below(SK_COUNT(gpus))];
-    const sk_device device = {.capability = gpu[0], .shared_bytes = gpu[1] << 10};
+    const sk_device device = {
+        .capability = gpu[0], .shared_bytes = gpu[1] << 10, .has_slow_doubles = gpu[2]};
     sk_stacks stacks;
     sk_matmul_plan plan;
     bool copied[SK_OPERANDS] = {0};
@@ -308,7 +316,8 @@ int main(void)
     }
     int seen[SK_ROUTE_GEMM + 1] = {0};
     for (current_case = 0; current_case < CASES; ++current_case) {
-        const int64_t fewest_terms = seen[SK_ROUTE_STACK] < SEARCHES ? 0 : SK_STACK_LONGEST_SIDE;
+        const int64_t fewest_terms =
+            seen[SK_ROUTE_STACK] < SEARCHES ? below(4) / 3 * below(2000) : SK_STACK_MOST_TERMS;
         const int64_t e[] = {random_extent(), random_extent(), random_extent(),
                              fewest_terms + random_extent(), random_extent()};
         const sk_shape a_shape = {4, {below(3) ? e[0] : 1, below(3) ? e[1] : 1, e[2], e[3]}};

@@ -84,7 +84,7 @@ def test_small_matrices(seed):
     rng = np.random.default_rng([2, seed])
     sizes = rng.integers(1, pick(rng, [4, 9, 32]), 3, endpoint=True)
     dtypes = DTYPES if seed % 2 else BLAS_DTYPES
-    if 1 / (1 / sizes[1] + 1 / sizes[2]) > 8:  # where cuBLAS wins in float16
+    if 1 / (1 / sizes[1] + 1 / sizes[2]) > 8:  # where cuBLAS wins in float16, before Ampere
         dtypes = [dtype for dtype in dtypes if dtype != "float16"]
     check_random_product(rng, sizes, many(*sizes), dtypes, "specialised")
 
@@ -108,12 +108,61 @@ def test_medium_matrices(seed):
         check_random_product(rng, sizes, count, BLAS_DTYPES, ("specialised", "cublas"))
 
 
+@pytest.mark.parametrize("seed", devices.seeds(40, 6))
+def test_half_precision(seed):
+    rng = np.random.default_rng([8, seed])
+    sizes = rng.integers(9, pick(rng, [40, 129]), 3)
+    count = 3 if devices.kind() == "cpu" else max(many(*sizes), 256)
+    dtypes = ["float16"] * 3 + ["int8"] * (seed % 2)
+    check_random_product(rng, sizes, count, dtypes, ("specialised", "cublas"))
+
+
+@pytest.mark.parametrize("seed", devices.seeds(60, 8))
+def test_small_results_of_long_sums(seed):
+    rng = np.random.default_rng([9, seed])
+    m, n = rng.permutation([rng.integers(3, 17), rng.integers(1, pick(rng, [5, 17]))])
+    sizes = m, rng.integers(129, pick(rng, [400, 2000])), n
+    dtypes = INEXACT_DTYPES if seed % 2 else DTYPES
+    routines = ("specialised", "cublas", "general")  # the others take a shared right factor
+    check_random_product(rng, sizes, max(many(*sizes), 256), dtypes, routines)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("dtype", "k", "n"), [("float16", 301, 12), ("float32", 5001, 3), ("complex128", 1000, 5)]
+)
+def test_a_covariance_has_the_same_bits_in_any_stack(rng, dtype, k, n):
+    host = random(rng, (max(many(n, k, n), 256) + 5, k, n), dtype)
+    x = sk.asarray(host)
+    assert_routine("specialised", x[5:].mH, x[5:])
+    whole = x.mH @ x
+    assert_product(whole, host.conj().swapaxes(1, 2), host)
+    assert_same(x[5:].mH @ x[5:], whole[5:].get())
+
+
+@pytest.mark.gpu
+def test_plans_for_a_geforce():
+    """Ones vanish beside 2**25 only if single precision is not summed in double."""
+    code = """
+        from support.arrays import assert_product, assert_routine, random
+        rng = np.random.default_rng(0)
+        for dtype, m, k, n in [("float16", 33, 47, 35), ("float64", 6, 1500, 6)]:
+            a, b = random(rng, (256, m, k), dtype), random(rng, (256, k, n), dtype)
+            assert_product(sk.matmul(a, b), a, b)
+        a, b = np.ones((256, 77, 53), "float32"), np.ones((256, 53, 91), "float32")
+        a[..., 0], a[..., -1] = 2**25, -(2**25)
+        assert_routine("specialised", a, b)
+        assert not sk.asnumpy(sk.matmul(a, b)).any()
+    """
+    devices.run_python(code, SKCUDA_C_PLAN_FOR="geforce")
+
+
 @pytest.mark.parametrize("seed", range(100))
 def test_large_matrices(seed):
     rng = np.random.default_rng([3, seed])
     m, n = pick(rng, [1, 20, 48, rng.integers(17, 90)]), pick(rng, [1, 17, 40])
     sizes = (m, rng.integers(129, 170), n)
-    routines = "cublas" if min(m, n) > 1 else ("cublas", "general")
+    routines = "cublas" if min(m, n) > 1 else ("cublas", "general", "specialised")
     check_random_product(rng, sizes, many(*sizes), INEXACT_DTYPES, routines)
 
 
@@ -192,7 +241,7 @@ def test_parts_of_products_with_a_shared_factor_and_two_batch_axes(rng, shared):
     assert_product(sk.matmul(*hosts, out), *hosts)
 
 
-@pytest.mark.parametrize("dtype", BLAS_DTYPES)
+@pytest.mark.parametrize("dtype", INEXACT_DTYPES)
 def test_values_that_are_not_finite_spoil_only_their_own_sums(rng, dtype):
     """Tiles that reach past a matrix's edge must not multiply its neighbour by zero."""
     a, b = (random(rng, (many(21, 19, 23), *shape), dtype) for shape in [(21, 19), (19, 23)])

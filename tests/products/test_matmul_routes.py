@@ -18,6 +18,9 @@ ROUTES = [
     ((20_000, 3, 49), (20_000, 49, 3), "specialised"),
     ((3_000, 33, 16), (3_000, 16, 16), "specialised"),
     ((300, 40, 40), (300, 40, 40), "specialised"),
+    ((2_000, 3, 300), (2_000, 300, 3), "specialised"),
+    ((200, 3, 3_000), (200, 3_000, 3), "cublasGemmStridedBatchedEx"),
+    ((2_000, 3, 300), (300, 3), "cublasGemmEx"),
     ((200, 200), (200, 200), "cublasGemmEx"),
     ((300, 128, 128), (128, 128), "cublasGemmEx"),
     ((20, 64, 64), (64, 64), "cublasGemmEx"),
@@ -116,7 +119,9 @@ def test_copies_that_are_not_worth_making(rng):
         assert_product(device_a @ device_b, a, b)
 
 
-@pytest.mark.parametrize("shape", [(9, 5, 5), (40_000, 5, 5), (3, 150, 150), (1, 2, 500_000)])
+@pytest.mark.parametrize(
+    "shape", [(9, 5, 5), (40_000, 5, 5), (2_000, 3, 300), (3, 150, 150), (1, 2, 500_000)]
+)
 def test_same_call_same_bits(rng, shape):
     x = sk.asarray(random(rng, shape, "float32"))
     first = (x @ x.mT).get()
@@ -127,8 +132,8 @@ def test_same_call_same_bits(rng, shape):
 @pytest.mark.real_gpu
 def test_pointer_arrays_in_several_calls():
     scales = sk.asarray(np.arange(1100) % 7, "float32")
-    a = scales[:, None, None, None] * sk.ones((4, 132), "float32")
-    b = scales[:1000, None, None] * sk.ones((132, 4), "float32")
+    a = scales[:, None, None, None] * sk.ones((1, 132), "float32")
+    b = scales[:1000, None, None] * sk.ones((132, 32), "float32")
     assert sk.explain(sk.matmul, a, b).routine == "cublasGemmBatchedEx"
     expected = 132 * np.outer(scales.get(), scales.get()[:1000])
     assert_same((a @ b)[..., 0, 3], expected)

@@ -151,6 +151,7 @@ def assert_as_in_one_piece(size, function, *operands, **options):
     [
         (710, 16, 16, 16, "specialised"),  # a chunk alone would take another kernel, or other tiles
         (300, 1, 200, 1, "general"),  # a chunk alone would share its sums among lanes
+        (3400, 3, 130, 3, "specialised"),  # a chunk alone would go to cuBLAS
     ],
 )
 @pytest.mark.parametrize("size", [12 * KiB, 60 * KiB])

@@ -187,3 +187,31 @@ __device__ __forceinline__ void multiply_complex_fragments(double &real0, double
     multiply_fragments(real0, real1, imag0, imag1, negated, a_real, b_imag);
 #endif
 }
+
+// The same for a 16 x 8 and an 8 x 8 matrix of halves, with sums in single precision. A lane gives
+// terms 2 * k and 2 * k + 1, in the low and the high half of a word.
+__device__ __forceinline__ void multiply_fragments(float &upper0, float &upper1, float &lower0,
+                                                   float &lower1, unsigned a_upper,
+                                                   unsigned a_lower, unsigned b)
+{
+#if __CUDA_ARCH__ >= 750
+    asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32"
+                 " {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+                 : "+f"(upper0), "+f"(upper1), "+f"(lower0), "+f"(lower1)
+                 : "r"(a_upper), "r"(a_lower), "r"(b));
+#else // as above
+    const int row = threadIdx.x % 32 / 4 * 4, column = threadIdx.x % 4 * 8;
+#pragma unroll 1
+    for (int k = 0; k < 8; ++k) {
+        const auto term = [k](unsigned pair, int first_lane) {
+            return half_to_float(__shfl_sync(~0U, pair, first_lane + k / 2) >> k % 2 * 16);
+        };
+        const float upper = term(a_upper, row), lower = term(a_lower, row);
+        const float b0 = term(b, column), b1 = term(b, column + 4);
+        upper0 += upper * b0;
+        upper1 += upper * b1;
+        lower0 += lower * b0;
+        lower1 += lower * b1;
+    }
+#endif
+}

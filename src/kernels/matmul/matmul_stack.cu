@@ -107,6 +107,7 @@ SK_INLINE void run_steps(const sk_stack_params &p, const Sources &sources)
     } else {
         tiles.template accumulate<plan.steps[Index].terms>();
     }
+    tiles.join_splits();
     if constexpr (is_last) {
         scale_and_add(p, tiles);
     }

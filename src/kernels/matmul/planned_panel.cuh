@@ -22,7 +22,11 @@ struct PlannedPanel
 
     static SK_INLINE void fetch(const Source &source, int stage = 0)
     {
-        if constexpr (Lines > 0) {
+        if constexpr (plan.panels[Index].is_seamless != 0) {
+            using Run = Panel<1, Lines * Length, SK_STRIDED, false, Lines * Length,
+                              plan.panels[Index].spacing, plan.matrices, plan.threads>;
+            Run::template load<move_bytes>(values(stage), source);
+        } else if constexpr (Lines > 0) {
             PlannedPanel::template load<move_bytes>(values(stage), source);
         }
     }
@@ -42,9 +46,10 @@ struct Use {
 
     SK_INLINE explicit Use(int stage = 0) : values(Whole::values(stage)) {}
 
-    SK_INLINE Work read(int matrix, int row, int column) const
+    template <class T = Work>
+    SK_INLINE T read(int matrix, int row, int column) const
     {
-        return convert<Work>(apply_flags(at(matrix, row, column), Flags));
+        return convert<T>(apply_flags(at(matrix, row, column), Flags));
     }
 
     // As in NumPy, a value is rounded to Result before it is cast to the type of `out`.
@@ -71,5 +76,5 @@ struct Step {
     static constexpr int tile_m = plan.steps[Index].rows.tile, run_m = plan.steps[Index].rows.run;
     static constexpr int tile_n = plan.steps[Index].columns.tile;
     static constexpr int run_n = plan.steps[Index].columns.run;
-    static constexpr int products = Target::Whole::held;
+    static constexpr int products = Target::Whole::held, splits = plan.steps[Index].splits;
 };

@@ -18,8 +18,9 @@ enum {
 
 enum { SK_SECTOR_BYTES = 32 }; /* memory is written in no smaller part */
 
-/* Tensor cores take the factors in fragments of so many rows or columns, and so many terms. */
-enum { SK_FRAGMENT_SIDE = 8, SK_FRAGMENT_DEPTH = 4 };
+/* Tensor cores take the factors in fragments of so many rows or columns. So many lanes share the
+ * terms of each, and hold one apiece, or two in half precision. */
+enum { SK_FRAGMENT_SIDE = 8, SK_FRAGMENT_LANES = 4 };
 
 /* A loop over terms holds about this many; longer code is slow to compile. */
 enum { SK_STACK_UNROLLED_OPERATIONS = 512 };
@@ -34,6 +35,7 @@ typedef struct {
     int pitch;         /* elements from line to line */
     int spacing;       /* elements from matrix to matrix */
     int offset, bytes; /* of the first stage; the others follow it */
+    int is_seamless;   /* the lines of a slice lie end to end in both memories, and move as one */
 } sk_panel_plan;
 
 /* A panel as a stack of matrices. */
@@ -56,6 +58,7 @@ typedef struct {
     sk_side_plan rows, columns;
     int terms;
     int on_tensor_cores;
+    int splits; /* so many neighbouring threads share a tile, and take its terms in turn */
 } sk_step_plan;
 
 typedef struct {

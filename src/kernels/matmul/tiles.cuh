@@ -1,6 +1,7 @@
 // A tile is the part of a product whose sums one thread, or one warp, keeps in registers.
 // ops/matmul/specialised/tiling.c follows the same arrangement to estimate its cost.
 #pragma once
+#include "kernels/base/shuffles.cuh"
 #include "kernels/matmul/planned_panel.cuh"
 
 // Calls add_terms(k, is_ragged) for k = 0, Stride, ... below Terms. Each call makes so many
@@ -46,18 +47,20 @@ class ThreadTile
     using Across = Deal<S::n, S::tile_n, S::run_n>;
     static constexpr int each = Down::tiles * Across::tiles;
 
-    int matrix, row, column;
+    int matrix, row, column, split;
     Work sums[S::tile_m][S::tile_n];
 
 public:
     using Sum = Work;
-    static constexpr int lanes = 1, count = S::products * each;
+    static constexpr int lanes = 1, count = S::products * each * S::splits;
 
     // Four neighbouring lanes take a square of tiles. Shared memory serves wide reads at twice the
     // rate if lanes ask for them in pairs.
     SK_INLINE void start(unsigned number)
     {
         constexpr int across = Across::tiles / Across::pair;
+        split = number % S::splits;
+        number /= S::splits;
         const unsigned square = number % each / (Down::pair * Across::pair);
         matrix = number / each;
         row = square / across * Down::pair + number / Across::pair % Down::pair;
@@ -70,7 +73,11 @@ public:
     {
         constexpr bool is_slow = is_complex<Work> || sizeof(Work) < 4; // narrow ones are unpacked
         constexpr int operations = S::tile_m * S::tile_n * (is_slow ? 4 : 1);
-        for_terms<Terms, 1, operations>([&](int k, bool) {
+        for_terms<Terms, S::splits, operations>([&](int first, bool is_ragged) {
+            const int k = first + split;
+            if (is_ragged && k >= Terms) {
+                return;
+            }
             Work b[S::tile_n];
             unrolled<S::tile_n>(
                 [&](int j) { b[j] = right.read(matrix, k, Across::clamped(column, j)); });
@@ -81,13 +88,25 @@ public:
         });
     }
 
+    // Adds up the sums of the threads that share the tile. The whole warp must call this.
+    SK_INLINE void join_splits()
+    {
+        unrolled<S::tile_m * S::tile_n>([&](int i) {
+            Work &sum = sums[i / S::tile_n][i % S::tile_n];
+#pragma unroll
+            for (int distance = 1; distance < S::splits; distance *= 2) {
+                sum = add(sum, from_partner(sum, distance));
+            }
+        });
+    }
+
     // Calls visit(matrix, row, column, sum) for each sum that is part of a product.
     template <class Visit>
     SK_INLINE void each_sum(Visit visit)
     {
         unrolled<S::tile_m>([&](int i) {
             unrolled<S::tile_n>([&](int j) {
-                if (Down::has(row, i) && Across::has(column, j)) {
+                if (split == 0 && Down::has(row, i) && Across::has(column, j)) {
                     visit(matrix, Down::index(row, i), Across::index(column, j), sums[i][j]);
                 }
             });
@@ -117,8 +136,8 @@ struct Band {
     static SK_INLINE int index(int place) { return place - matrix(place) * Extent; }
 };
 
-// Sums in double precision, on tensor cores. A lane holds one term of a fragment of each factor,
-// and two neighbouring sums.
+// Sums on tensor cores: in single precision for halves, and otherwise in double. A lane holds one
+// term of a fragment of each factor, or a pair of halves, and two neighbouring sums.
 template <class S>
 class WarpTile
 {
@@ -128,9 +147,11 @@ class WarpTile
     using Across = Band<S::n, S::tile_n, joins_columns ? S::products : 1>;
     static constexpr int each = Down::tiles * Across::tiles;
     static_assert(is_complex<Work> || S::tile_m % 2 == 0);
+    static constexpr bool in_halves = is_same<Result, Half>;
+    static constexpr int held = in_halves ? 2 : 1, depth = held * SK_FRAGMENT_LANES;
 
 public:
-    using Sum = Either<is_complex<Work>, Complex<double>, double>;
+    using Sum = Either<in_halves, float, Either<is_complex<Work>, Complex<double>, double>>;
     static constexpr int lanes = 32, count = (joins_rows || joins_columns ? 1 : S::products) * each;
 
     SK_INLINE void start(unsigned number)
@@ -147,21 +168,23 @@ public:
     SK_INLINE void accumulate(typename S::Left left, typename S::Right right)
     {
         constexpr int operations = 8 * S::tile_m * S::tile_n * (is_complex<Work> ? 4 : 1);
-        for_terms<Terms, SK_FRAGMENT_DEPTH, operations>([&](int first, bool is_ragged) {
-            const int k = first + term();
-            const bool has_term = !is_ragged || k < Terms;
-            Sum a[S::tile_m], b[S::tile_n];
+        for_terms<Terms, depth, operations>([&](int first, bool is_ragged) {
+            // Past the end both factors are zero: what lies there may be a NaN.
+            const auto has = [=](int k) { return !is_ragged || k < Terms; };
+            Fragment a[S::tile_m], b[S::tile_n];
             unrolled<S::tile_m>([&](int i) {
-                const int place = rows.place(i, line());
-                a[i] = convert<Sum>(
-                    has_term ? left.read(matrix + Down::matrix(place), Down::index(place), k)
-                             : Work{});
+                const int place = rows.place(i, line()), owner = matrix + Down::matrix(place);
+                a[i] = gather(first, [&](int k) {
+                    return has(k) ? left.template read<Result>(owner, Down::index(place), k)
+                                  : Result{};
+                });
             });
             unrolled<S::tile_n>([&](int j) {
-                const int place = columns.place(j, line());
-                b[j] = convert<Sum>(
-                    has_term ? right.read(matrix + Across::matrix(place), k, Across::index(place))
-                             : Work{});
+                const int place = columns.place(j, line()), owner = matrix + Across::matrix(place);
+                b[j] = gather(first, [&](int k) {
+                    return has(k) ? right.template read<Result>(owner, k, Across::index(place))
+                                  : Result{};
+                });
             });
             unrolled<S::tile_m>(
                 [&](int i) { unrolled<S::tile_n>([&](int j) { add_fragments(a, i, b[j], j); }); });
@@ -184,24 +207,37 @@ public:
     }
 
 private:
+    using Fragment = Either<in_halves, unsigned, Sum>; // a lane's part of one
+
     int matrix;
     Down rows;
     Across columns;
     Sum sums[S::tile_m][S::tile_n][2];
 
-    static SK_INLINE int line() { return threadIdx.x % lanes / SK_FRAGMENT_DEPTH; }
-    static SK_INLINE int term() { return threadIdx.x % SK_FRAGMENT_DEPTH; }
+    static SK_INLINE int line() { return threadIdx.x % lanes / SK_FRAGMENT_LANES; }
+    static SK_INLINE int term() { return threadIdx.x % SK_FRAGMENT_LANES; }
+
+    template <class Read>
+    static SK_INLINE Fragment gather(int first, Read read)
+    {
+        const int k = first + held * term();
+        if constexpr (in_halves) {
+            return read(k).bits | static_cast<unsigned>(read(k + 1).bits) << 16;
+        } else {
+            return convert<Sum>(read(k));
+        }
+    }
 
     // An instruction takes two fragments of the left factor, or the two parts of a complex one.
     template <class T>
     SK_INLINE void add_fragments(const T (&a)[S::tile_m], int i, T b, int j)
     {
-        T(&upper)[2] = sums[i][j];
+        auto &upper = sums[i][j];
         if constexpr (is_complex<T>) {
             multiply_complex_fragments(upper[0].real, upper[1].real, upper[0].imag, upper[1].imag,
                                        a[i].real, a[i].imag, b.real, b.imag);
         } else if (i % 2 == 0) {
-            T(&lower)[2] = sums[i + 1][j];
+            auto &lower = sums[i + 1][j];
             multiply_fragments(upper[0], upper[1], lower[0], lower[1], a[i], a[i + 1], b);
         }
     }
@@ -243,6 +279,13 @@ public:
                                                        typename Step<Index>::Right(stage));
             }
         });
+    }
+
+    SK_INLINE void join_splits()
+    {
+        if constexpr (Step<Index>::splits > 1) {
+            unrolled<turns>([&](int turn) { tiles[turn].join_splits(); });
+        }
     }
 
     template <class Visit>

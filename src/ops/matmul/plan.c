@@ -13,13 +13,19 @@ enum {
 
     /* Up to so many multiply-adds for each element, a product is bound by memory on any GPU. */
     LOW_INTENSITY = 11,
-    HALF_INTENSITY = 8, /* cuBLAS has tensor cores for float16, and we do not */
+    HALF_INTENSITY = 8, /* in float16, where only cuBLAS uses the tensor cores */
 
     /* Above that, our kernel needs enough matrices to fill the GPU. And cuBLAS wins past so many
-     * real multiply-adds for each byte, if the result nearly fills its tiles. */
+     * real multiply-adds for each byte, if the result nearly fills its tiles. In float64 it draws
+     * level there on an H100, and wins on an H200. */
     BUSY_MATRICES = 256,
     MOST_WORK_PER_BYTE = 12,
+    MOST_FLOAT64_WORK_PER_BYTE = 5,
+    MOST_FLOAT16_WORK_PER_BYTE = 16,
     GEMM_TILE = 64,
+
+    /* A result of no more rows and columns together leaves most of cuBLAS's smallest tile empty. */
+    FEW_LINES = 32,
 
     FEW_SUMS = 2,   /* each way; cuBLAS has no tile for so small a result */
     FEW_OUTPUTS = 4 /* in a row or a column */
@@ -31,13 +37,30 @@ static bool is_small(const sk_product *product)
            SK_STACK_LONGEST_SIDE;
 }
 
+/* For a product with a long side. cuBLAS takes a stack with a shared right factor as one tall
+ * product. */
+static bool has_many_small_results(const sk_product *product)
+{
+    const int64_t m = product->m.extent;
+    const int64_t n = product->n.extent;
+    return sk_max(m, n) > FEW_SUMS && m + n <= FEW_LINES &&
+           sk_axes_count(&product->batch) >= BUSY_MATRICES && !sk_product_is_shared(product, SK_B);
+}
+
+static int most_work_per_byte(sk_dtype dtype)
+{
+    return dtype == SK_FLOAT16   ? MOST_FLOAT16_WORK_PER_BYTE
+           : dtype == SK_FLOAT64 ? MOST_FLOAT64_WORK_PER_BYTE
+                                 : MOST_WORK_PER_BYTE;
+}
+
 static bool fills_gemm_tiles(int64_t rows, int64_t columns)
 {
     return 5 * rows * columns >= 4 * sk_round_up(rows, GEMM_TILE) * sk_round_up(columns, GEMM_TILE);
 }
 
-/* For a small product. cuBLAS takes a stack with a shared right factor as one tall product. */
-static bool is_faster_in_cublas(const sk_product *product)
+/* For a small product. */
+static bool is_faster_in_cublas(const sk_device *device, const sk_product *product)
 {
     const int64_t m = product->m.extent;
     const int64_t k = product->k.extent;
@@ -45,7 +68,7 @@ static bool is_faster_in_cublas(const sk_product *product)
     const bool is_tall = sk_product_is_shared(product, SK_B);
     const int64_t elements = m * k + k * n + m * n;
     const int64_t moved = elements - (is_tall ? k * n : 0);
-    if (product->dtype == SK_FLOAT16) {
+    if (product->dtype == SK_FLOAT16 && !sk_stack_has_tensor_cores(device, SK_FLOAT16)) {
         return m * k * n > HALF_INTENSITY * moved;
     }
     if (!sk_is_inexact(product->dtype) || m * k * n <= LOW_INTENSITY * elements) {
@@ -54,7 +77,7 @@ static bool is_faster_in_cublas(const sk_product *product)
     const bool is_single = sk_real_dtype(product->dtype) == SK_FLOAT32;
     const int64_t work = m * k * n * (sk_is_complex(product->dtype) ? 4 : 1);
     return (product->allow_tf32 && is_single) || sk_axes_count(&product->batch) < BUSY_MATRICES ||
-           (work > MOST_WORK_PER_BYTE * moved * sk_dtypes[product->dtype].size &&
+           (work > most_work_per_byte(product->dtype) * moved * sk_dtypes[product->dtype].size &&
             fills_gemm_tiles(is_tall ? GEMM_TILE : m, n));
 }
 
@@ -126,8 +149,9 @@ static void choose_route(const sk_device *device, sk_matmul_plan *plan)
     }
     plan->splits_rows = split_if_long(product, &product->m, &product->n, SK_B);
     plan->splits_columns = split_if_long(product, &product->n, &product->m, SK_A);
-    if (is_small(product) && !is_faster_in_cublas(product) &&
-        sk_product_make_job(device, product, NULL, &plan->stack)) {
+    const bool suits_stack =
+        is_small(product) ? !is_faster_in_cublas(device, product) : has_many_small_results(product);
+    if (suits_stack && sk_product_make_job(device, product, NULL, &plan->stack)) {
         plan->route = SK_ROUTE_STACK;
         plan->reason = "small matrices are bound by memory, so they get a kernel for their shape";
     } else if (sk_max(product->m.extent, product->n.extent) <= FEW_SUMS) {

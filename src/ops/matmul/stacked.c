@@ -1,5 +1,6 @@
 #include "ops/matmul/stacked.h"
 
+#include "ops/matmul/specialised/estimate.h"
 #include "ops/matmul/specialised/search.h"
 
 /* A block's sums must leave registers for a second block, which computes while it stores. */
@@ -31,10 +32,15 @@ static void halve(sk_stack_work *work, sk_axis *side)
              &(sk_axis){2, {step * strides[SK_A], step * strides[SK_B], step * strides[SK_OUT]}});
 }
 
+static bool is_large(const sk_product *part, int sum_bytes)
+{
+    return part->m.extent * part->n.extent * sum_bytes > MOST_SUM_BYTES;
+}
+
 /* The halves are neighbours in the stack, so the factor that both read is still in the cache. */
 static void halve_if_large(sk_stack_work *work, sk_product *part, sk_axis *side, int sum_bytes)
 {
-    if (part->m.extent * part->n.extent * sum_bytes > MOST_SUM_BYTES && can_halve(part, side)) {
+    if (is_large(part, sum_bytes) && can_halve(part, side)) {
         halve(work, side);
     }
 }
@@ -65,23 +71,18 @@ static void halve_for_longer_runs(sk_stack_work *work, sk_product *part)
     }
 }
 
-bool sk_product_make_job(const sk_device *device, const sk_product *product,
-                         const sk_stack_plan *whole, sk_stack_job *job)
+/* With a `sum_bytes` of 0, no product is too large for a block. */
+static bool make_job(const sk_device *device, const sk_product *product, int sum_bytes,
+                     const sk_stack_plan *whole, sk_stack_job *job)
 {
-    if (sk_max(product->m.extent, product->n.extent) > SK_STACK_LONGEST_SIDE) {
-        return false;
-    }
     sk_stack_work work = {.step_count = 1,
                           .steps = {{0, 1}},
                           .dtype = product->dtype,
                           .scaling = product->scaling,
                           .whole = whole};
     sk_product part = *product;
-    const sk_dtype sum = sk_stack_has_tensor_cores(device, part.dtype)
-                             ? sk_promote(part.dtype, SK_FLOAT64)
-                             : sk_dtypes[part.dtype].working;
-    halve_if_large(&work, &part, &part.m, sk_dtypes[sum].size);
-    halve_if_large(&work, &part, &part.n, sk_dtypes[sum].size);
+    halve_if_large(&work, &part, &part.m, sum_bytes);
+    halve_if_large(&work, &part, &part.n, sum_bytes);
     if (work.rank + part.batch.rank > SK_STACK_AXES) {
         return false;
     }
@@ -94,4 +95,29 @@ bool sk_product_make_job(const sk_device *device, const sk_product *product,
         set_operands(&work, &part);
     }
     return sk_stack_make_job(device, &work, job);
+}
+
+static double cycles_of(const sk_device *device, const sk_stack_job *job)
+{
+    return sk_stack_estimate(device, &job->plan, false, true) * (double)job->params.count;
+}
+
+bool sk_product_make_job(const sk_device *device, const sk_product *product,
+                         const sk_stack_plan *whole, sk_stack_job *job)
+{
+    const int sum_bytes =
+        sk_stack_sum_bytes(product->dtype, sk_stack_has_tensor_cores(device, product->dtype));
+    if (sk_max(product->m.extent, product->n.extent) > SK_STACK_LONGEST_SIDE ||
+        product->k.extent > SK_STACK_MOST_TERMS ||
+        !make_job(device, product, sum_bytes, whole, job)) {
+        return false;
+    }
+    /* Halves of odd sides can leave more of their tiles empty than a second block makes up for. A
+     * chunk keeps to halves, which can always round as the whole does. */
+    sk_stack_job uncut;
+    if (!whole && is_large(product, sum_bytes) && make_job(device, product, 0, NULL, &uncut) &&
+        cycles_of(device, &uncut) < cycles_of(device, job)) {
+        *job = uncut;
+    }
+    return true;
 }

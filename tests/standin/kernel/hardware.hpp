@@ -97,3 +97,28 @@ inline void multiply_complex_fragments(double &real0, double &real1, double &ima
     multiply_fragments(real0, real1, imag0, imag1, a_real, a_imag, b_real);
     multiply_fragments(real0, real1, imag0, imag1, -a_imag, a_real, b_imag);
 }
+
+__attribute__((noinline)) inline void multiply_fragments(float &upper0, float &upper1,
+                                                         float &lower0, float &lower1,
+                                                         unsigned a_upper, unsigned a_lower,
+                                                         unsigned b)
+{
+    const auto exchange = [](unsigned long long value) {
+        return standin_kernel.machine.exchange(STANDIN_SHUFFLE, ~0U, value);
+    };
+    const int row = standin_lane() / 4 * 4, column = standin_lane() % 4 * 8;
+    unsigned long long rows[4];
+    memcpy(rows, exchange(1ULL * a_lower << 32 | a_upper) + row, sizeof rows);
+    const unsigned long long *columns = exchange(b) + column;
+    for (int k = 0; k < 8; ++k) {
+        const auto term = [k](unsigned long long pair) {
+            return half_to_float(static_cast<unsigned short>(pair >> k % 2 * 16));
+        };
+        const float upper = term(rows[k / 2]), lower = term(rows[k / 2] >> 32);
+        const float b0 = term(columns[k / 2]), b1 = term(columns[k / 2 + 4]);
+        upper0 += upper * b0;
+        upper1 += upper * b1;
+        lower0 += lower * b0;
+        lower1 += lower * b1;
+    }
+}

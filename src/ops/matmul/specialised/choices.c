@@ -16,12 +16,19 @@ enum {
     MOST_TABLE_BYTES = 32 << 10
 };
 
-/* A slice of a packed stack is no longer one run, and its lines may be shorter. */
-static void cut_slice(sk_panel_plan *panel, bool terms_are_lines, int depth)
+/* A slice of a packed stack is no longer one run. Its lines may be shorter, or else still lie end
+ * to end, which matters if they are short. */
+static void cut_slice(sk_stack_plan *plan, const sk_stack_choices *choices, int index,
+                      bool terms_are_lines)
 {
+    sk_panel_plan *panel = &plan->panels[index];
     const int size = sk_dtypes[panel->type].size;
-    panel->move_bytes = sk_common_power_of_two(
-        (uint64_t)size * (panel->length | (terms_are_lines ? 0 : depth)), panel->move_bytes);
+    const int depth = plan->depth;
+    panel->is_seamless = terms_are_lines && panel->access == SK_PACKED && panel->length > 1 &&
+                         panel->length * size < SK_BANK_BYTES && choices->line_pads[index] == 0;
+    const int steps = panel->is_seamless ? panel->length * (panel->lines | depth)
+                                         : panel->length | (terms_are_lines ? 0 : depth);
+    panel->move_bytes = sk_common_power_of_two((uint64_t)steps * size, panel->move_bytes);
     panel->access = panel->access == SK_PACKED ? SK_STRIDED : panel->access;
     *(terms_are_lines ? &panel->lines : &panel->length) = depth;
 }
@@ -111,6 +118,7 @@ static void set_tiles(sk_stack_plan *plan, const sk_stack_choices *choices)
     for (int i = 0; i < plan->step_count; ++i) {
         sk_step_plan *step = &plan->steps[i];
         step->on_tensor_cores = choices->tiles[i].on_tensor_cores;
+        step->splits = step->on_tensor_cores ? 1 : step->splits;
         step->rows.tile = choices->tiles[i].rows;
         step->columns.tile = choices->tiles[i].columns;
         sk_choose_runs(plan, step);
@@ -150,8 +158,8 @@ bool sk_stack_apply(const sk_device *device, const sk_stack_plan *problem,
     plan->stages = choices->block.stages;
     const sk_step_plan *first = &plan->steps[0];
     if (plan->depth < first->terms) {
-        cut_slice(&plan->panels[first->left.panel], first->left.turned, plan->depth);
-        cut_slice(&plan->panels[first->right.panel], !first->right.turned, plan->depth);
+        cut_slice(plan, choices, first->left.panel, first->left.turned);
+        cut_slice(plan, choices, first->right.panel, !first->right.turned);
     }
     for (int i = 0; i < SK_STACK_PANELS; ++i) {
         if (plan->panels[i].lines > 0) {

@@ -48,6 +48,9 @@ static const double life_weight = 0.82;
 static const double sharpness = 5;       /* the order of their norm */
 static const double keeping_loss = 0.08; /* blocks that stay cannot share out the work evenly */
 
+/* Not fitted: a move of under four bytes cannot run in the background, so few are in flight. */
+static const double waiting_loss = 0.8;
+
 /* Not fitted: of plans that are about as fast, this prefers the one that compiles sooner. */
 static const double code_weight = 0.00003;
 
@@ -87,6 +90,9 @@ static double padding_loss(const sk_panel_plan *panel, int size)
 static double share_lost(const sk_stack_plan *plan, const sk_panel_plan *panel, bool is_out)
 {
     const bool is_narrow = panel->move_bytes < SK_CHUNK_BYTES;
+    if (panel->move_bytes < (int)sizeof(int) && !is_out) {
+        return waiting_loss;
+    }
     if (is_out) {
         return is_narrow && panel->access == SK_PACKED ? narrow_store_loss : 0;
     }
@@ -112,7 +118,8 @@ static double global_bytes(const sk_stack_plan *plan, const sk_panel_plan *panel
         return bytes * (1 + loss) +
                (is_cut ? cut_run_bytes : interleaved_run_bytes) * panel->lines * panel->length;
     case SK_STRIDED:
-        return bytes * (1 + loss) + short_run_bytes * lines;
+        return bytes * (1 + loss) +
+               short_run_bytes * lines / (panel->is_seamless ? panel->lines : 1);
     default:
         return bytes * (1 + loss) + block_bytes;
     }
@@ -146,10 +153,10 @@ static void add_moves(const sk_stack_plan *plan, int operand, int slices, bool c
     total->wavefronts += is_interleaved * cache_wavefronts * slices * bytes / SK_BANK_BYTES;
 }
 
-static void add_step(const sk_stack_plan *plan, const sk_step_plan *step, bool sees_conflicts,
-                     load *total)
+static void add_step(const sk_device *device, const sk_stack_plan *plan, const sk_step_plan *step,
+                     bool sees_conflicts, load *total)
 {
-    const sk_warp_work work = sk_step_work(plan, step, sees_conflicts);
+    const sk_warp_work work = sk_step_work(device, plan, step, sees_conflicts);
     const int lanes = sk_step_lanes(plan, step);
     const int warps = (lanes - 1) / SK_WARP + 1;
     const int turns = (lanes - 1) / plan->threads + 1;
@@ -160,11 +167,15 @@ static void add_step(const sk_stack_plan *plan, const sk_step_plan *step, bool s
     const double imbalance = (double)sk_round_up(resident, SK_SCHEDULERS) / resident - 1;
     total->arithmetic += warps * arithmetic * (1 + imbalance * imbalance_weight);
     total->wavefronts += warps * work.wavefronts;
-    total->serial += turns * (work.instructions * warp_cycles + arithmetic * warp_arithmetic);
+    /* The block waits for its busiest scheduler, whatever the other blocks leave idle. */
+    const double own = turns * (work.instructions * warp_cycles + arithmetic * warp_arithmetic);
+    const double busiest = (double)sk_round_up(warps, SK_SCHEDULERS) * arithmetic;
+    total->serial += step->on_tensor_cores ? fmax(own, busiest) : own;
     total->code += turns * work.code;
 }
 
-double sk_stack_estimate(const sk_stack_plan *plan, bool cuts_sectors, bool sees_conflicts)
+double sk_stack_estimate(const sk_device *device, const sk_stack_plan *plan, bool cuts_sectors,
+                         bool sees_conflicts)
 {
     const int slices = (plan->steps[0].terms - 1) / plan->depth + 1;
     load block = {0};
@@ -175,7 +186,7 @@ double sk_stack_estimate(const sk_stack_plan *plan, bool cuts_sectors, bool sees
         }
     }
     for (int i = 0; i < plan->step_count; ++i) {
-        add_step(plan, &plan->steps[i], sees_conflicts, &block);
+        add_step(device, plan, &plan->steps[i], sees_conflicts, &block);
     }
     const double memory = (block.bytes_in + block.bytes_out) / bytes_per_cycle;
     const double issuing = block.instructions / instructions_per_cycle;

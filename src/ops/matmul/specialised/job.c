@@ -8,6 +8,9 @@
 /* A block that moves less than this is not worth having. */
 enum { FEWEST_BLOCK_BYTES = 4 << 10 };
 
+/* Of one product, over all its splits: a warp's worth of tiles of 4 x 4. */
+enum { MOST_SPLIT_SUMS = 512 };
+
 static bool is_present(const sk_stack_work *work, int operand)
 {
     return work->operands[operand].matrix.rows > 0;
@@ -128,6 +131,17 @@ static sk_panel_use add_partial_product(sk_stack_plan *plan, int step)
     return (sk_panel_use){SK_STACK_OPERANDS + step, 0, 0};
 }
 
+/* A small result has too few tiles for the threads that its long factors need. This fixes the order
+ * of the sums, so it follows from the shape and is not left to the search. */
+static int splits_of(const sk_step_plan *step)
+{
+    int splits = step->terms > SK_STACK_LONGEST_SIDE ? SK_WARP : 1;
+    while (splits > 1 && splits * step->rows.extent * step->columns.extent > MOST_SPLIT_SUMS) {
+        splits /= 2;
+    }
+    return splits;
+}
+
 static void add_steps(const sk_stack_work *work, sk_panel_use *uses, sk_stack_plan *plan)
 {
     for (int i = 0; i < work->step_count; ++i) {
@@ -139,6 +153,7 @@ static void add_steps(const sk_stack_work *work, sk_panel_use *uses, sk_stack_pl
         step->rows.extent = step->left.turned ? left->length : left->lines;
         step->terms = step->left.turned ? left->lines : left->length;
         step->columns.extent = step->right.turned ? right->lines : right->length;
+        step->splits = splits_of(step);
         step->target = i + 1 < work->step_count ? add_partial_product(plan, i) : uses[SK_STACK_OUT];
         uses[work->steps[i].left] = step->target;
     }
@@ -181,12 +196,6 @@ static bool search_like(const sk_device *device, sk_stack_terms terms, const sk_
 
 bool sk_stack_make_job(const sk_device *device, const sk_stack_work *work, sk_stack_job *job)
 {
-    for (int i = 0; i < SK_STACK_OPERANDS; ++i) {
-        const sk_matrix *x = &work->operands[i].matrix;
-        if (sk_max(x->rows, x->columns) > SK_STACK_LONGEST_SIDE) {
-            return false;
-        }
-    }
     const bool within_runs = work->halvings > 0 || is_better_within_runs(work);
     job->plan = (sk_stack_plan){.result_type = (int)work->dtype,
                                 .has_alpha = work->scaling.has_alpha,

@@ -19,6 +19,7 @@ enum {
     SUMS_IN_TURNS = 16, /* a thread takes several tiles only up to this many sums */
     THINNEST_SLICE = 8,
     THICKEST_SLICE = 32,
+    THICKEST_LONG_SLICE = 1024, /* of more terms than the longest side, whose factors are narrow */
     MOST_STAGES = 3
 };
 
@@ -37,7 +38,7 @@ static bool consider(search *s, const sk_stack_choices *choices)
     if (!sk_stack_apply(s->device, s->problem, choices, &plan)) {
         return false;
     }
-    const double cycles = sk_stack_estimate(&plan, s->cuts_sectors, s->sees_conflicts);
+    const double cycles = sk_stack_estimate(s->device, &plan, s->cuts_sectors, s->sees_conflicts);
     if (cycles < s->cycles) {
         s->best = *choices;
         s->cycles = cycles;
@@ -85,8 +86,12 @@ static void try_blocks(search *s, sk_stack_choices choices)
 
     /* Thin slices leave room for more matrices, which lengthens an interleaved `out`'s runs. */
     const bool is_interleaved = problem->panels[SK_STACK_OUT].access == SK_INTERLEAVED;
-    for (int depth = THINNEST_SLICE >> is_interleaved;
-         depth <= THICKEST_SLICE && problem->step_count == 1; depth *= 2) {
+    /* Slices end where a warp's terms do, or they would change the order of the sums. */
+    const int at_once =
+        tile->on_tensor_cores ? sk_fragment_depth(problem) : problem->steps[0].splits;
+    const int thickest = terms > SK_STACK_LONGEST_SIDE ? THICKEST_LONG_SLICE : THICKEST_SLICE;
+    for (int depth = (int)sk_max(THINNEST_SLICE >> is_interleaved, at_once);
+         depth <= thickest && problem->step_count == 1; depth *= 2) {
         for (int stages = 2; stages <= MOST_STAGES && stages * depth < terms; ++stages) {
             choices.block = (sk_block_choice){.turns = 1, .depth = depth, .stages = stages};
             try_matrices(s, choices);
@@ -164,6 +169,14 @@ static void pad_panels(search *s)
     }
 }
 
+/* Short of half precision, threads in splits keep up with memory, and their sums err less. */
+static bool may_use_tensor_cores(const search *s, int index)
+{
+    const sk_dtype dtype = s->problem->result_type;
+    return sk_stack_has_tensor_cores(s->device, dtype) &&
+           (dtype == SK_FLOAT16 || s->problem->steps[index].splits == 1);
+}
+
 static bool solve(const sk_device *device, sk_stack_terms terms, const sk_stack_plan *problem,
                   sk_stack_plan *plan)
 {
@@ -182,8 +195,7 @@ static bool solve(const sk_device *device, sk_stack_terms terms, const sk_stack_
         if (!on_tensor_cores) {
             try_thread_tiles(&s, i);
         }
-        if (terms.keeps_units ? on_tensor_cores
-                              : sk_stack_has_tensor_cores(device, problem->result_type)) {
+        if (terms.keeps_units ? on_tensor_cores : may_use_tensor_cores(&s, i)) {
             try_warp_tiles(&s, i);
         }
     }
@@ -203,6 +215,7 @@ static bool solve(const sk_device *device, sk_stack_terms terms, const sk_stack_
 typedef struct answer {
     struct answer *next;
     int capability, shared_bytes;
+    bool has_slow_doubles;
     sk_stack_terms terms;
     bool exists;
     sk_stack_plan problem, plan;
@@ -218,13 +231,15 @@ bool sk_stack_search(const sk_device *device, sk_stack_terms terms, sk_stack_pla
     for (const answer *known = *bucket; known; known = known->next) {
         if (known->capability == device->capability &&
             known->shared_bytes == device->shared_bytes &&
+            known->has_slow_doubles == device->has_slow_doubles &&
             memcmp(&known->terms, &terms, sizeof terms) == 0 &&
             memcmp(&known->problem, plan, sizeof *plan) == 0) {
             *plan = known->plan;
             return known->exists;
         }
     }
-    answer found = {*bucket, device->capability, device->shared_bytes, terms, .problem = *plan};
+    answer found = {*bucket, device->capability, device->shared_bytes, device->has_slow_doubles,
+                    terms,   .problem = *plan};
     found.exists = solve(device, terms, &found.problem, &found.plan);
     answer *kept = malloc(sizeof *kept);
     if (kept) {

@@ -5,7 +5,8 @@
 #include "device/stream.h"
 #include "ops/panel.h"
 
-enum { SK_STACK_LONGEST_SIDE = 128 };
+/* Only the terms of a single product may be more than the longest side. */
+enum { SK_STACK_LONGEST_SIDE = 128, SK_STACK_MOST_TERMS = 1 << 14 };
 
 typedef struct {
     sk_origin origin;
@@ -34,13 +35,18 @@ typedef struct {
     sk_stack_params params;
 } sk_stack_job;
 
-/* Only data-centre GPUs from the A100 on have fast ones for double precision, in which they sum
- * single precision too. */
+/* Every GPU from Ampere on has them for half precision. Single precision is summed in double, so
+ * it needs fast ones for that. */
 static inline bool sk_stack_has_tensor_cores(const sk_device *device, sk_dtype dtype)
 {
-    const int capability = device->capability;
-    return (capability == 80 || capability == 90 || capability == 100) && sk_is_inexact(dtype) &&
-           dtype != SK_FLOAT16;
+    return device->capability >= 80 && sk_is_inexact(dtype) &&
+           (dtype == SK_FLOAT16 || !device->has_slow_doubles);
+}
+
+static inline int sk_stack_sum_bytes(sk_dtype dtype, bool on_tensor_cores)
+{
+    const bool in_double = on_tensor_cores && dtype != SK_FLOAT16;
+    return sk_dtypes[in_double ? sk_promote(dtype, SK_FLOAT64) : sk_dtypes[dtype].working].size;
 }
 
 /* Whether `out` is interleaved, with elements whose runs start inside a sector. Two blocks then

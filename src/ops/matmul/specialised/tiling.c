@@ -4,10 +4,18 @@
 
 #include <math.h>
 
-/* Multiply-adds in a cycle, on a multiprocessor that is built for double precision. */
-enum { SINGLE_RATE = 128, DOUBLE_RATE = 64, TENSOR_RATE = 128 };
+/* A multiprocessor's multiply-adds in a cycle. */
+enum {
+    SINGLE_RATE = 128,
+    DOUBLE_RATE = 64,
+    SLOW_DOUBLE_RATE = 2,
+    TENSOR_RATE = 128,
+    HALF_TENSOR_RATE = 1024
+};
 
-enum { WORD_BYTES = 4, OTHER_REGISTERS = 34, STARTING_INSTRUCTIONS = 20, SUM_INSTRUCTIONS = 8 };
+enum { MANY_SUM_REGISTERS = 96, OTHER_REGISTERS = 34, FEWEST_OTHER_REGISTERS = 22 };
+
+enum { WORD_BYTES = 4, STARTING_INSTRUCTIONS = 20, SUM_INSTRUCTIONS = 8 };
 
 /* The directions of a product. Each matrix lacks one. */
 typedef enum { ROWS, TERMS, COLUMNS, DIRECTIONS } direction;
@@ -66,35 +74,39 @@ static grid grid_of(const sk_stack_plan *plan, const sk_step_plan *step)
 int sk_step_lanes(const sk_stack_plan *plan, const sk_step_plan *step)
 {
     const grid g = grid_of(plan, step);
-    return g.products * g.down * g.across * (step->on_tensor_cores ? SK_WARP : 1);
+    return g.products * g.down * g.across * (step->on_tensor_cores ? SK_WARP : step->splits);
 }
 
-static int sum_bytes(const sk_stack_plan *plan, const sk_step_plan *step)
+static int sum_words(const sk_stack_plan *plan, const sk_step_plan *step)
 {
-    const int parts = sk_is_complex(plan->result_type) ? 2 : 1;
-    return step->on_tensor_cores ? parts * (int)sizeof(double)
-                                 : sk_dtypes[sk_dtypes[plan->result_type].working].size;
+    return (sk_stack_sum_bytes(plan->result_type, step->on_tensor_cores) - 1) / WORD_BYTES + 1;
 }
 
 /* For one row or column of a tile. A thread reads neighbouring terms a chunk at a time, and needs
  * as much again to unpack narrow ones. */
 static int factor_registers(const sk_step_plan *step, matrix x, int words)
 {
-    const bool in_chunks = x.along == TERMS && !step->on_tensor_cores && x.panel->length > 1;
+    const bool in_chunks =
+        x.along == TERMS && !step->on_tensor_cores && step->splits == 1 && x.panel->length > 1;
     const int chunk_words = in_chunks ? vector_width(&x, SK_CHUNK_BYTES) * x.size / WORD_BYTES : 0;
-    return (int)sk_max(words * 3 / 2, chunk_words) * (x.size < WORD_BYTES ? 2 : 1);
+    return (int)sk_max(words, chunk_words) * (x.size < WORD_BYTES ? 2 : 1);
 }
 
+/* Factors are read ahead of their use, unless a tile has so many sums that each term takes long.
+ * Complex fragments need those registers all the same, to arrange their parts. */
 int sk_step_registers(const sk_stack_plan *plan, const sk_step_plan *step)
 {
-    const int words = (sum_bytes(plan, step) - 1) / WORD_BYTES + 1;
+    const int words = sum_words(plan, step);
     const int turns = (sk_step_lanes(plan, step) - 1) / plan->threads + 1;
     const int rows = step->rows.tile;
     const int columns = step->columns.tile;
-    return words * turns * rows * columns * (step->on_tensor_cores ? 2 : 1) +
-           rows * factor_registers(step, matrix_of(plan, step->left, ROWS, TERMS), words) +
-           columns * factor_registers(step, matrix_of(plan, step->right, TERMS, COLUMNS), words) +
-           OTHER_REGISTERS;
+    const int sums = words * turns * rows * columns * (step->on_tensor_cores ? 2 : 1);
+    const bool reads_ahead =
+        sums < MANY_SUM_REGISTERS || (step->on_tensor_cores && sk_is_complex(plan->result_type));
+    const int each = reads_ahead ? words * 3 / 2 : words;
+    return sums + rows * factor_registers(step, matrix_of(plan, step->left, ROWS, TERMS), each) +
+           columns * factor_registers(step, matrix_of(plan, step->right, TERMS, COLUMNS), each) +
+           (reads_ahead ? OTHER_REGISTERS : FEWEST_OTHER_REGISTERS);
 }
 
 /* Where a lane of the first warp makes its first access. */
@@ -107,19 +119,20 @@ static position thread_position(const sk_step_plan *step, const grid *g, int lan
 {
     const int down = 2 - g->down % 2;
     const int across = 2 - g->across % 2;
-    const int square = lane % (g->down * g->across) / (down * across);
-    const int row = square / (g->across / across) * down + lane / across % down;
-    const int column = square % (g->across / across) * across + lane % across;
-    return (position){lane / (g->down * g->across),
-                      {row * step->rows.run, 0, column * step->columns.run}};
+    const int tile = lane / step->splits;
+    const int square = tile % (g->down * g->across) / (down * across);
+    const int row = square / (g->across / across) * down + tile / across % down;
+    const int column = square % (g->across / across) * across + tile % across;
+    return (position){tile / (g->down * g->across),
+                      {row * step->rows.run, lane % step->splits, column * step->columns.run}};
 }
 
 static position fragment_position(const sk_step_plan *step, const grid *g, direction lacked,
-                                  int lane)
+                                  int held, int lane)
 {
-    const int line = lane / SK_FRAGMENT_DEPTH;
-    const int term = lane % SK_FRAGMENT_DEPTH;
-    position p = {0, {line, term, lacked == TERMS ? 2 * term : line}};
+    const int line = lane / SK_FRAGMENT_LANES;
+    const int term = lane % SK_FRAGMENT_LANES;
+    position p = {0, {line, held * term, lacked == TERMS ? 2 * term : line}};
     const direction joined = g->joins_rows ? ROWS : COLUMNS;
     if ((g->joins_rows || g->joins_columns) && joined != lacked) {
         const int extent = g->joins_rows ? step->rows.extent : step->columns.extent;
@@ -132,6 +145,7 @@ static position fragment_position(const sk_step_plan *step, const grid *g, direc
 typedef struct {
     const sk_step_plan *step;
     grid grid;
+    int held; /* the terms that a lane takes at once */
     bool sees_conflicts;
     sk_warp_work work;
 } tally;
@@ -141,13 +155,14 @@ static int wavefronts(const tally *t, const matrix *x, int bytes)
     const direction lacked = ROWS + TERMS + COLUMNS - x->across - x->along;
     if (!t->sees_conflicts) {
         const int sharers = lacked == ROWS ? t->grid.down : t->grid.across;
-        const bool in_pairs = !t->step->on_tensor_cores && lacked != TERMS && sharers % 2 == 0;
+        const bool in_pairs = !t->step->on_tensor_cores && t->step->splits == 1 &&
+                              lacked != TERMS && sharers % 2 == 0;
         return sk_fewest_wavefronts(bytes, in_pairs);
     }
     int addresses[SK_WARP];
     for (int lane = 0; lane < SK_WARP; ++lane) {
         const position p = t->step->on_tensor_cores
-                               ? fragment_position(t->step, &t->grid, lacked, lane)
+                               ? fragment_position(t->step, &t->grid, lacked, t->held, lane)
                                : thread_position(t->step, &t->grid, lane);
         const int start = x->panel->access == SK_BROADCAST ? 0 : p.matrix * x->panel->spacing;
         addresses[lane] =
@@ -160,39 +175,55 @@ static int wavefronts(const tally *t, const matrix *x, int bytes)
 static void access(tally *t, matrix x, int count)
 {
     const sk_step_plan *step = t->step;
-    const int thread_neighbours[] = {step->rows.run, 0, step->columns.run};
-    const int fragment_neighbours[] = {1, 1, x.across == ROWS ? 2 : 1};
+    const int thread_neighbours[] = {step->rows.run, step->splits > 1, step->columns.run};
+    const int fragment_neighbours[] = {1, t->held, x.across == ROWS ? 2 : 1};
     const int width = vector_width(
         &x, (step->on_tensor_cores ? fragment_neighbours : thread_neighbours)[x.along]);
     t->work.instructions += (double)count / width;
     t->work.wavefronts += (double)count / width * wavefronts(t, &x, width * x.size);
 }
 
-sk_warp_work sk_step_work(const sk_stack_plan *plan, const sk_step_plan *step, bool sees_conflicts)
+static int rate_of(const sk_device *device, sk_dtype dtype, bool on_tensor_cores)
+{
+    if (on_tensor_cores) {
+        return dtype == SK_FLOAT16 ? HALF_TENSOR_RATE : TENSOR_RATE;
+    }
+    const sk_dtype part = sk_real_dtype(dtype);
+    if (part == SK_FLOAT64 && device->has_slow_doubles) {
+        return SLOW_DOUBLE_RATE;
+    }
+    return sk_dtypes[part].size == sizeof(double) ? DOUBLE_RATE : SINGLE_RATE;
+}
+
+sk_warp_work sk_step_work(const sk_device *device, const sk_stack_plan *plan,
+                          const sk_step_plan *step, bool sees_conflicts)
 {
     const int rows = step->rows.tile;
     const int columns = step->columns.tile;
     const int parts = sk_is_complex(plan->result_type) ? 2 : 1;
-    const bool is_double = sk_dtypes[plan->result_type].size == parts * (int)sizeof(double);
-    const int terms =
-        step->on_tensor_cores ? (step->terms - 1) / SK_FRAGMENT_DEPTH + 1 : step->terms;
+    const int depth = step->on_tensor_cores ? sk_fragment_depth(plan) : step->splits;
+    const int held = step->on_tensor_cores ? depth / SK_FRAGMENT_LANES : 1;
+    const int rounds = (step->terms - 1) / depth + 1;
     const int sums = rows * columns * (step->on_tensor_cores ? 2 : 1);
-    const double operations = (double)terms * rows * columns * parts * parts;
+    const double operations = (double)rounds * rows * columns * parts * parts;
+    const int width = step->on_tensor_cores ? SK_FRAGMENT_SIDE * SK_FRAGMENT_SIDE * depth : SK_WARP;
 
     tally t = {step,
                grid_of(plan, step),
+               held,
                sees_conflicts,
-               {.instructions = STARTING_INSTRUCTIONS + operations}};
-    if (step->on_tensor_cores) {
-        const int conversions = is_double ? 0 : parts * (terms * (rows + columns) + sums);
-        t.work.instructions += conversions;
-        t.work.arithmetic =
-            operations * SK_FRAGMENT_SIDE * SK_FRAGMENT_SIDE * SK_FRAGMENT_DEPTH / TENSOR_RATE;
-    } else {
-        t.work.arithmetic = operations * SK_WARP / (is_double ? DOUBLE_RATE : SINGLE_RATE);
+               {.instructions = STARTING_INSTRUCTIONS + operations,
+                .arithmetic = operations * width /
+                              rate_of(device, plan->result_type, step->on_tensor_cores)}};
+    if (step->on_tensor_cores && sk_real_dtype(plan->result_type) != SK_FLOAT64) {
+        t.work.instructions += parts * (rounds * (rows + columns) + sums); /* to convert or pack */
     }
-    access(&t, matrix_of(plan, step->left, ROWS, TERMS), terms * rows);
-    access(&t, matrix_of(plan, step->right, TERMS, COLUMNS), terms * columns);
+    for (int distance = 1; distance < step->splits; distance *= 2) {
+        t.work.instructions += sums * (sum_words(plan, step) + parts);
+        t.work.wavefronts += sums * sum_words(plan, step); /* shuffles pass through the banks */
+    }
+    access(&t, matrix_of(plan, step->left, ROWS, TERMS), rounds * held * rows);
+    access(&t, matrix_of(plan, step->right, TERMS, COLUMNS), rounds * held * columns);
     access(&t, matrix_of(plan, step->target, ROWS, COLUMNS), sums);
     if (plan->has_addend && step->target.panel == SK_STACK_OUT) {
         access(&t, matrix_of(plan, plan->addend, ROWS, COLUMNS), sums);

@@ -1,7 +1,7 @@
 /* What the tiles of kernels/matmul/tiles.cuh ask of a multiprocessor. Pure. */
 #pragma once
 
-#include "ops/panel.h"
+#include "ops/matmul/specialised/stack.h"
 
 static inline int sk_held(const sk_panel_plan *panel, int matrices)
 {
@@ -12,6 +12,12 @@ static inline int sk_held(const sk_panel_plan *panel, int matrices)
 static inline bool sk_is_kept(const sk_stack_plan *plan, const sk_panel_plan *panel)
 {
     return plan->keeps_shared && panel->access == SK_BROADCAST;
+}
+
+/* The terms that tensor cores take at once. */
+static inline int sk_fragment_depth(const sk_stack_plan *plan)
+{
+    return SK_FRAGMENT_LANES * (plan->result_type == SK_FLOAT16 ? 2 : 1);
 }
 
 /* Sets the runs of a step whose tile and panels are known. */
@@ -32,4 +38,5 @@ typedef struct {
 } sk_warp_work;
 
 /* Unless `sees_conflicts`, it assumes that padding will keep the lanes on different banks. */
-sk_warp_work sk_step_work(const sk_stack_plan *plan, const sk_step_plan *step, bool sees_conflicts);
+sk_warp_work sk_step_work(const sk_device *device, const sk_stack_plan *plan,
+                          const sk_step_plan *step, bool sees_conflicts);
