@@ -50,7 +50,11 @@ static inline sk_status check(sk_request *request)
         request->layouts[i].shape.ndim = OMITTED;
     }
     SK_TRY((task->op->check ? task->op->check : sk_check_signature)(task, request->layouts));
-    task->result = request->layouts->dtype;
+    for (int i = task->count - task->inputs; i-- > 0;) { /* the first that is not omitted */
+        if (request->layouts[i].shape.ndim != OMITTED) {
+            task->result = request->layouts[i].dtype;
+        }
+    }
     SK_TRY(task->has_out && task->op->takes_out_as_new
                ? sk_check_out_as_new(task, task->operands[task->inputs], request->layouts)
                : SK_OK);
