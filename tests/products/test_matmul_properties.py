@@ -128,9 +128,7 @@ def test_small_results_of_long_sums(seed):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize(
-    ("dtype", "k", "n"), [("float16", 301, 12), ("float32", 5001, 3), ("complex128", 1000, 5)]
-)
+@pytest.mark.parametrize(("dtype", "k", "n"), [("float32", 5001, 3), ("complex128", 1000, 5)])
 def test_a_covariance_has_the_same_bits_in_any_stack(rng, dtype, k, n):
     host = random(rng, (max(many(n, k, n), 256) + 5, k, n), dtype)
     x = sk.asarray(host)

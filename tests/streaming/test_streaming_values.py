@@ -162,6 +162,15 @@ def test_a_product_keeps_its_bits(rng, size, count, m, k, n, routine):
     np.testing.assert_allclose(whole, a @ b, atol=1e-4)
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("size", [90 * KiB, 400 * KiB])
+def test_long_sums_of_halves_stay_on_or_off_the_tensor_cores(rng, size):
+    x = rng.standard_normal((300, 301, 12)).astype("float16")
+    assert sk.explain(sk.matmul, x.swapaxes(1, 2), x).routine == "specialised"
+    whole = assert_as_in_one_piece(size, sk.matmul, x.swapaxes(1, 2), x)
+    np.testing.assert_allclose(whole, x.swapaxes(1, 2).astype(float) @ x, 1e-3, 1e-3)
+
+
 @pytest.mark.real_gpu
 @pytest.mark.parametrize("dtype", ["float32", "float64", "complex64"])
 @pytest.mark.parametrize(("n", "arrange"), [(3, np.copy), (24, batch_last), (32, np.copy)])

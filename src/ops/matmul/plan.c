@@ -25,7 +25,7 @@ enum {
     GEMM_TILE = 64,
 
     /* A result of no more rows and columns together leaves most of cuBLAS's smallest tile empty. */
-    FEW_LINES = 32,
+    FEW_LINES = 48,
 
     FEW_SUMS = 2,   /* each way; cuBLAS has no tile for so small a result */
     FEW_OUTPUTS = 4 /* in a row or a column */
@@ -43,7 +43,7 @@ static bool has_many_small_results(const sk_product *product)
 {
     const int64_t m = product->m.extent;
     const int64_t n = product->n.extent;
-    return sk_max(m, n) > FEW_SUMS && m + n <= FEW_LINES &&
+    return m * n > FEW_SUMS && m + n <= FEW_LINES &&
            sk_axes_count(&product->batch) >= BUSY_MATRICES && !sk_product_is_shared(product, SK_B);
 }
 

@@ -8,8 +8,8 @@
 /* A block that moves less than this is not worth having. */
 enum { FEWEST_BLOCK_BYTES = 4 << 10 };
 
-/* Of one product, over all its splits: a warp's worth of tiles of 4 x 4. */
-enum { MOST_SPLIT_SUMS = 512 };
+/* Of one product, over all its splits: four warps' worth of tiles of 4 x 4. */
+enum { MOST_SPLIT_SUMS = 2048 };
 
 static bool is_present(const sk_stack_work *work, int operand)
 {
