@@ -27,7 +27,7 @@ struct Options {
     static constexpr int extra_alignment = 4, extra_access = SK_PACKED, extra_transposed = 0;
     static constexpr int extra_flags = 0, routine = SK_LSTSQ, has_extra = 1, flipped = 1, upper = 0;
     static constexpr int unit_diagonal = 0, vectors = 1, full = 0, raw = 0, hermitian = 0;
-    static constexpr int lanes = 32, blocks = 1, is_held = 1;
+    static constexpr int lanes = 32, blocks = 1, is_held = 1, large_bytes = 0, dynamic_bytes = 0;
 };
 
 template <>

@@ -102,6 +102,8 @@ char *sk_emit(const sk_schedule *s)
     for (int step = s->first; step < s->end; ++step) {
         if (sk_work_at(s, step)->shared_rows != SK_NONE) {
             put_include(&w, "across_items");
+        } else if (sk_work_at(s, step)->is_on_tensor_cores) {
+            put_include(&w, "tensor_product");
         } else if (sk_work_at(s, step)->nest.kind == SK_FACTORIZATION) {
             put_needs(&w, sk_work_at(s, step)->nest.task);
         }

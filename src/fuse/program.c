@@ -77,7 +77,8 @@ static sk_status add_kernel(sk_fused_program *program, const sk_schedule *s)
 static sk_status try_kernel(const planner *p, int first, int end, bool finishes, bool *fits)
 {
     sk_schedule schedule = {&p->program->formula, first, end, .finishes = finishes,
-                            .has_tensor_cores = p->kind.device->capability >= 80};
+                            .has_tensor_cores = p->kind.device->capability >= 80 &&
+                                                !p->kind.device->has_slow_doubles};
     sk_status status = sk_schedule_make(&schedule, p->kind.device->shared_bytes, fits);
     status = status == SK_OK && *fits ? add_kernel(p->program, &schedule) : status;
     sk_schedule_clear(&schedule);

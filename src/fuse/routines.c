@@ -5,7 +5,14 @@
 #include "ops/linalg/routine.h"
 
 /* In bytes of a lane's registers. */
-enum { LONE_BYTES = 400, TEAM_BYTES = 256, MOST_BYTES = 512, LANE_ROWS = 8, LARGEST_ORDER = 1024 };
+enum {
+    LONE_BYTES = 400,
+    TEAM_BYTES = 256,
+    MOST_BYTES = 512,
+    LANE_ROWS = 8,
+    LARGEST_ORDER = 1024,
+    BLOCK_ELEMENTS = 128 * 128
+};
 
 sk_matrices sk_matrices_of(const sk_task *task)
 {
@@ -43,6 +50,16 @@ static int lanes_for(const sk_matrices *s, int least)
     return lanes <= SK_WARP && bytes <= (int64_t)SK_WARP * MOST_BYTES ? lanes : 0;
 }
 
+/* The same for a block, which holds so many of the elements, if need be in panels. */
+static int block_for(const sk_matrices *s, int64_t elements)
+{
+    int lanes = 2 * SK_WARP;
+    while (lanes < SK_KERNEL_THREADS && elements * s->size > (int64_t)lanes * TEAM_BYTES) {
+        lanes *= 2;
+    }
+    return elements <= BLOCK_ELEMENTS && longer(s) <= SK_KERNEL_THREADS ? lanes : 0;
+}
+
 static int room(const sk_matrices *s, int rows, int columns, int lanes)
 {
     return rows * SK_SMALL_PITCH(columns, lanes) * s->size;
@@ -70,7 +87,8 @@ static bool elimination_fits_lane(const sk_matrices *s)
 
 static int elimination_lanes(const sk_matrices *s)
 {
-    return s->n <= SK_WARP ? lanes_for(s, (int)sk_ceil_div(s->n, LANE_ROWS)) : 0;
+    return s->n <= SK_WARP ? lanes_for(s, (int)sk_ceil_div(s->n, LANE_ROWS))
+                           : block_for(s, (int64_t)s->n * s->n);
 }
 
 static int square_lanes(const sk_matrices *s)
@@ -78,9 +96,17 @@ static int square_lanes(const sk_matrices *s)
     return s->m == s->n ? elimination_lanes(s) : 0;
 }
 
-static int triangle_lanes(const sk_matrices *s)
+static int substitution_lanes(const sk_matrices *s)
 {
-    return s->n <= SK_WARP ? elimination_lanes(s) : SK_WARP;
+    return s->n <= SK_WARP ? elimination_lanes(s) : s->n <= LANE_ROWS * SK_WARP ? SK_WARP : 0;
+}
+
+static int cholesky_lanes(const sk_matrices *s)
+{
+    const int64_t elements = (int64_t)s->n * s->n / 2;
+    return elements * s->size <= (int64_t)SK_WARP * TEAM_BYTES             ? substitution_lanes(s)
+           : elements * s->size <= (int64_t)SK_KERNEL_THREADS * MOST_BYTES ? block_for(s, elements)
+                                                                           : 0;
 }
 
 static int elimination_scratch(const sk_matrices *s, int lanes)
@@ -109,7 +135,9 @@ static bool qr_fits_lane(const sk_matrices *s)
 
 static int qr_lanes(const sk_matrices *s)
 {
-    return lanes_for(s, (int)sk_max(sk_min(s->n / 2, SK_WARP), 2));
+    const sk_matrices work = {s->m, q_columns(s), .size = s->size};
+    const int lanes = lanes_for(&work, 2);
+    return lanes ? lanes : block_for(&work, (int64_t)work.m * work.n);
 }
 
 static int qr_scratch(const sk_matrices *s, int lanes)
@@ -117,12 +145,10 @@ static int qr_scratch(const sk_matrices *s, int lanes)
     return room(s, s->m, q_columns(s), lanes) + room(s, shorter(s), 1, lanes);
 }
 
-/* The vectors take as many registers again, and a sweep's code grows as the cube of the order. */
 static bool jacobi_fits_lane(const sk_matrices *s)
 {
-    const int columns = s->options->full ? longer(s) : shorter(s);
-    return shorter(s) <= (s->is_complex ? 4 : 6) &&
-           longer(s) * columns * s->size <= (s->size == 4 ? 144 : 200);
+    return sk_jacobi_fits_lane(longer(s), shorter(s), s->options->full ? longer(s) : shorter(s),
+                               s->options->dtype);
 }
 
 static int jacobi_lanes(const sk_matrices *s)
@@ -176,7 +202,7 @@ int sk_careful_bytes(const sk_matrices *s, int lanes)
 }
 
 /* clang-format off */
-#define TRIANGLE    "linalg", triangle_fits_lane, triangle_lanes, no_scratch, .takes_block = true
+#define TRIANGLE    "linalg", triangle_fits_lane, substitution_lanes, no_scratch, .takes_block = true
 #define ELIMINATION "linalg", elimination_fits_lane, elimination_lanes, elimination_scratch
 #define JACOBI      "spectra", jacobi_fits_lane, jacobi_lanes, jacobi_scratch
 #define FIT         "fits", fit_fits_lane, jacobi_lanes, fit_scratch
@@ -184,7 +210,7 @@ int sk_careful_bytes(const sk_matrices *s, int lanes)
 #define ONCE        .reads_once = true
 
 static const sk_fused_routine routines[] = {
-    {"cholesky",         "u",   "m",    TRIANGLE, ONCE},
+    {"cholesky",         "u",   "m",    "linalg", triangle_fits_lane, cholesky_lanes, no_scratch, .takes_block = true, ONCE},
     {"solve_triangular", "udt", "x",    TRIANGLE},
     {"cho_solve",        "u",   "x",    TRIANGLE},
     {"solve",            "",    "x",    ELIMINATION, ONCE},
@@ -192,7 +218,7 @@ static const sk_fused_routine routines[] = {
     {"det",              "",    "s",    ELIMINATION, ONCE},
     {"slogdet",          "",    "ss",   ELIMINATION, ONCE},
     {"lu_factor",        "",    "mv",   "linalg", NULL, square_lanes, elimination_scratch, ONCE},
-    {"lu_solve",         "t",   "x",    "linalg", NULL, elimination_lanes, order_scratch, .careful = NULL},
+    {"lu_solve",         "t",   "x",    "linalg", NULL, substitution_lanes, order_scratch, .takes_block = true},
     {"qr",               "",    "mm",   "linalg", qr_fits_lane, qr_lanes, qr_scratch, ONCE},
     {"eigh",             "u",   "vm",   JACOBI, .careful = "SK_EIGH"},
     {"eigvalsh",         "u",   "vm",   JACOBI, .careful = "SK_EIGH", .function = "eigh"},

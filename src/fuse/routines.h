@@ -30,8 +30,8 @@ typedef struct {
     /* Otherwise: the fewest lanes, or 0 if no team will do; and the scratch memory for a team. */
     int (*lanes)(const sk_matrices *);
     int (*scratch_bytes)(const sk_matrices *, int lanes);
-    bool takes_block;
-    bool reads_once; /* it copies a, so each element may be computed as it is asked for */
+    bool takes_block; /* even if a warp would do */
+    bool reads_once;  /* it copies a, so each element may be computed as it is asked for */
 
     const char *careful;  /* the sk_routine of careful.cu, or NULL */
     const char *function; /* if it is not fused_<name> */

@@ -6,17 +6,12 @@
 
 /* Measured on an H200, whose multiprocessors have 228 KiB of shared memory. */
 enum {
-    LONE_WARP_BYTES = 44 << 10,   /* lone lanes exchange nothing, so few warps suffice */
-    NARROW_WARP_BYTES = 12 << 10, /* up to NARROW_TEAM, where more lanes cost little */
-    NARROW_TEAM = 4,
-    TEAM_WARP_BYTES = 20 << 10,
-    WHOLE_WARP_BYTES = 32 << 10,
     LONE_COMMON_BYTES = 48 << 10,
     TEAM_COMMON_BYTES = 2 << 10, /* a block has few items then, and the L1 cache is as quick */
     STAGED_BYTES = 16 << 10,     /* a larger operand is read where it is */
     INDEXED_BYTES = 256,         /* and likewise one of which only parts are picked */
     SOURCE_BYTES = 2 << 10,
-    STATIC_BYTES = 2 << 10, /* of shared memory that the kernel and the driver keep for a block */
+    STATIC_BYTES = 4 << 10, /* of shared memory that the kernel and the driver keep for a block */
 
     UNROLLED_COST = 2400, /* of a step, in instructions */
     KERNEL_COST = 12000,  /* more would be slow to compile */
@@ -125,8 +120,9 @@ static int house_operands(sk_schedule *s, int shared_bytes, int64_t staged_bytes
             common_room -= place->home == SK_IN_COMMON ? bytes : 0;
         } else if ((is_picked || bytes > staged_bytes) && !is_factorized_into(s, v)) {
             place->home = SK_IN_GLOBAL;
-            lanes = is_picked ? lanes
-                              : (int)sk_max(lanes, bytes > STAGED_BYTES ? SK_BLOCK_TEAM : SK_WARP);
+            lanes = is_picked
+                        ? lanes
+                        : (int)sk_max(lanes, bytes > STAGED_BYTES ? SK_KERNEL_THREADS : SK_WARP);
         } else {
             place->home = SK_IN_SLAB;
         }
@@ -150,12 +146,16 @@ static int prepare_factorizations(sk_schedule *s)
         const int bytes = (m.m * m.n + m.n * m.k) * m.size;
         /* In a team, only the smallest are quicker done by every lane than shared out. */
         work->is_alone = routine->fits_lane && routine->fits_lane(&m) &&
-                         (s->lanes == 1 || m.m * (m.n + m.k) <= 20 || s->lanes == SK_BLOCK_TEAM);
-        if (!work->is_alone && (s->lanes < routine->lanes(&m) ||
-                                (s->lanes == SK_BLOCK_TEAM && !routine->takes_block))) {
+                         (s->lanes == 1 || m.m * (m.n + m.k) <= 20 || s->lanes > SK_WARP);
+        const int lanes = routine->lanes(&m);
+        if (!work->is_alone && (s->lanes < lanes || (s->lanes > SK_WARP && lanes <= SK_WARP &&
+                                                     !routine->takes_block))) {
             return SK_NONE;
         }
-        const int held = work->is_alone ? 2 * bytes : bytes / (int)sk_min(s->lanes, sk_max(m.n, 1));
+        const int held =
+            work->is_alone
+                ? 2 * bytes
+                : bytes / (s->lanes > SK_WARP ? s->lanes : (int)sk_min(s->lanes, sk_max(m.n, 1)));
         words = (int)sk_max(words,
                             sk_min(held, 512) / 4 + (m.size > 4 ? SPARE_WORDS : SPARE_WORDS / 4));
         s->careful_bytes = routine->careful
@@ -168,7 +168,7 @@ static int prepare_factorizations(sk_schedule *s)
 /* Blocks can share an item if no lane needs what another has computed. */
 static bool can_spread(const sk_schedule *s)
 {
-    bool can = s->lanes == SK_BLOCK_TEAM && s->slab_bytes == 0 && !s->finishes;
+    bool can = s->lanes == SK_KERNEL_THREADS && s->slab_bytes == 0 && !s->finishes;
     for (const sk_work *work = s->works; can && work < s->works + (s->end - s->first); ++work) {
         const sk_nest *nest = &work->nest;
         can = nest->kind != SK_CONTROL && nest->kind != SK_SCATTER &&
@@ -187,9 +187,9 @@ static bool choose_block(sk_schedule *s, int shared_bytes, int words)
         (int)sk_min(REGISTERS / sk_min(sk_round_up(words, 8), 256), RESIDENT_THREADS);
     int best = 0;
     int chosen = 0;
-    for (s->threads = (int)sk_max(s->lanes, SK_WARP); s->threads <= SK_KERNEL_THREADS;
-         s->threads *= 2) {
-        const int bytes = sk_shared_bytes(s) + STATIC_BYTES / 2;
+    for (s->threads = (int)sk_max(s->lanes, SK_WARP);
+         s->threads <= (s->lanes > SK_WARP ? s->lanes : SK_KERNEL_THREADS); s->threads *= 2) {
+        const int bytes = sk_shared_bytes(s) + STATIC_BYTES / 4;
         const int blocks =
             (int)sk_min(sk_min(shared_bytes / bytes, most_threads / s->threads), RESIDENT_BLOCKS);
         const bool is_paid_for = s->common_bytes <= sk_shared_bytes(s) / 8;
@@ -204,9 +204,31 @@ static bool choose_block(sk_schedule *s, int shared_bytes, int words)
     return chosen > 0;
 }
 
-static bool try_team(sk_schedule *s, int lanes, int shared_bytes, int64_t staged_bytes,
-                     bool is_last_resort)
+typedef struct {
+    int lanes;
+    int warp_bytes;   /* of slabs, at most; or 0 for all that a block has */
+    int staged_bytes; /* likewise, of an operand that passes through the slab */
+} team;
+
+/* In the order in which they are tried. Lone lanes exchange nothing, so few warps of them suffice.
+ */
+static const team teams[] = {{1, 44 << 10, STAGED_BYTES},
+                             {2, 12 << 10, STAGED_BYTES},
+                             {4, 12 << 10, STAGED_BYTES},
+                             {8, 20 << 10, STAGED_BYTES},
+                             {16, 20 << 10, STAGED_BYTES},
+                             {32, 20 << 10, STAGED_BYTES},
+                             {64, 12 << 10, STAGED_BYTES},
+                             {32, 32 << 10, STAGED_BYTES},
+                             {128, 12 << 10, STAGED_BYTES},
+                             {256, 0, STAGED_BYTES},
+                             {32, 0, 0},
+                             {256, 0, INDEXED_BYTES}};
+
+static bool try_team(sk_schedule *s, team tried, int shared_bytes)
 {
+    const int lanes = tried.lanes;
+    const int staged_bytes = tried.staged_bytes ? tried.staged_bytes : shared_bytes;
     s->lanes = lanes;
     const int factorizing_words = prepare_factorizations(s);
     if (factorizing_words == SK_NONE || house_operands(s, shared_bytes, staged_bytes) > lanes) {
@@ -217,12 +239,9 @@ static bool try_team(sk_schedule *s, int lanes, int shared_bytes, int64_t staged
         sk_choose_tiles(s, UNROLLED_COST / 8);
     }
     const int words = sk_assign_storage(s);
-    const int64_t warp_bytes = (int64_t)s->slab_bytes * sk_max(SK_WARP / lanes, 1);
-    const int limit = lanes == 1             ? LONE_WARP_BYTES
-                      : lanes <= NARROW_TEAM ? NARROW_WARP_BYTES
-                      : lanes < SK_WARP      ? TEAM_WARP_BYTES
-                                             : WHOLE_WARP_BYTES;
-    if (warp_bytes > (is_last_resort ? shared_bytes : sk_min(limit, shared_bytes / 2))) {
+    const int64_t warp_bytes = (int64_t)s->slab_bytes * SK_WARP / lanes;
+    if (warp_bytes >
+        (tried.warp_bytes ? sk_min(tried.warp_bytes, shared_bytes / 2) : shared_bytes)) {
         return false;
     }
     s->is_spread = can_spread(s);
@@ -249,14 +268,12 @@ sk_status sk_schedule_make(sk_schedule *s, int shared_bytes, bool *fits)
         *fits = sk_shape_size(&s->formula->variables[s->operands[i]].shape) <= INT32_MAX ||
                 s->first == s->end;
     }
-    for (int lanes = 1; *fits && lanes <= SK_WARP; lanes *= 2) {
-        if (try_team(s, lanes, shared_bytes, STAGED_BYTES, false)) {
+    for (int i = 0; *fits && i < SK_COUNT(teams); ++i) {
+        if (try_team(s, teams[i], shared_bytes)) {
             return SK_OK;
         }
     }
-    *fits = *fits && (try_team(s, SK_BLOCK_TEAM, shared_bytes, STAGED_BYTES, true) ||
-                      try_team(s, SK_WARP, shared_bytes, shared_bytes, true) ||
-                      try_team(s, SK_BLOCK_TEAM, shared_bytes, INDEXED_BYTES, true));
+    *fits = false;
     return SK_OK;
 }
 

@@ -42,6 +42,7 @@ typedef struct {
     int64_t tiles[SK_MAX_DIMS];
     bool splits_terms;
     int shared_rows; /* the axis of those rows if across_items.cuh does it, or else SK_NONE */
+    bool is_on_tensor_cores; /* by tensor_product.cuh */
 
     bool is_alone; /* a factorization that each lane does for itself */
     int scratch_offset, scratch_bytes;

@@ -54,18 +54,26 @@ static int outermost_loop_within(const sk_formula *formula, int step, int outsid
     return outermost;
 }
 
-/* Whether all that an expression reads keeps its values from after one step until after another. */
-static bool is_steady(const sk_schedule *s, const sk_nest *nest, int from, int to)
+static bool is_aligned(const sk_schedule *s, const sk_nest *nest, const sk_view *view)
+{
+    return nest->kind == SK_MAP && sk_is_whole(s->formula, view) &&
+           sk_is_whole(s->formula, &nest->out);
+}
+
+/* Whether all that an expression reads keeps its values from after one step until after another.
+ * That one may overwrite an element if it `is_own`: read only for the element that replaces it. */
+static bool is_steady(const sk_schedule *s, const sk_nest *nest, int from, int to, bool is_own)
 {
     const sk_formula *formula = s->formula;
     for (const sk_view *view = nest->views; view < nest->views + nest->inputs; ++view) {
         const int index = sk_variable_of(view);
         const sk_variable *v = view->address ? &formula->variables[index] : NULL;
+        const bool stays_own = v && is_own && is_aligned(s, nest, view);
         if (v && s->places[index].home == SK_INLINED &&
-            !is_steady(s, &sk_work_at(s, v->first_write)->nest, from, to)) {
+            !is_steady(s, &sk_work_at(s, v->first_write)->nest, from, to, stays_own)) {
             return false;
         }
-        for (int i = from + 1; v && !v->is_fixed && i <= to; ++i) {
+        for (int i = from + 1; v && !v->is_fixed && i <= to - stays_own; ++i) {
             const sk_task *task = formula->steps[i].task;
             if (task->inputs < task->count && task->operands[task->inputs] &&
                 sk_variable_of(task->operands[task->inputs]) == index) {
@@ -124,9 +132,12 @@ static bool is_worth_inlining(const sk_schedule *s, int step, int64_t cost)
     }
     const int own_loop = s->formula->steps[step].loop;
     const int loop = outermost_loop_within(s->formula, v->last_read, step);
+    const sk_nest *reader = &sk_work_at(s, place->reader)->nest;
+    const bool is_own = place->reads == 1 && loop == SK_NONE && place->read_as < reader->inputs &&
+                        is_aligned(s, reader, &reader->views[place->read_as]);
     if ((own_loop != SK_NONE && v->last_read > s->formula->steps[own_loop].partner) ||
-        !is_steady(s, nest, step,
-                   loop == SK_NONE ? v->last_read : s->formula->steps[loop].partner)) {
+        !is_steady(s, nest, step, loop == SK_NONE ? v->last_read : s->formula->steps[loop].partner,
+                   is_own)) {
         return false;
     }
     if (!nest->terms && cost <= (size > FEW_ELEMENTS ? CHEAP_COST : 0)) {
@@ -242,6 +253,28 @@ static int find_shared_rows(const sk_schedule *s, const sk_nest *nest)
     return SK_NONE;
 }
 
+/* Along such an axis, the matrices beside a vector are dealt to the lanes, and so it should be. */
+static bool has_long_axis(const sk_nest *nest)
+{
+    bool has = false;
+    for (int i = 0; i < nest->shape.ndim; ++i) {
+        has |= nest->shape.extents[i] >= LONGEST_TILE;
+    }
+    return has;
+}
+
+/* Its fragments should be at least half full. */
+static bool suits_tensor_cores(const sk_schedule *s, const sk_nest *nest)
+{
+    bool suits = nest->kind == SK_PRODUCT &&
+                 (nest->term_dtype == SK_FLOAT64 || nest->term_dtype == SK_FLOAT32) &&
+                 s->lanes >= SK_WARP && s->has_tensor_cores;
+    for (int i = nest->shape.ndim - 3; suits && i < nest->shape.ndim; ++i) {
+        suits = nest->shape.extents[i] >= FRAGMENT_SIDE / 2;
+    }
+    return suits;
+}
+
 /* Returns about how many instructions it makes. */
 static int64_t tile_nest(const sk_schedule *s, sk_work *work, int budget)
 {
@@ -252,13 +285,15 @@ static int64_t tile_nest(const sk_schedule *s, sk_work *work, int budget)
     const int words = (int)sk_ceil_div(sk_itemsize(&nest->out), 4);
     const bool is_lone = s->lanes == 1;
     work->shared_rows = find_shared_rows(s, nest);
-    if (work->shared_rows != SK_NONE) {
+    work->is_on_tensor_cores = suits_tensor_cores(s, nest);
+    if (work->shared_rows != SK_NONE || work->is_on_tensor_cores) {
         return REPLICATED_COST;
     }
     if (outputs * terms == 1 ||
         (is_lone ? outputs * words <= UNROLLED_WORDS * (nest->terms ? 1LL : 2LL) &&
                        outputs * terms * unit <= budget && terms <= UNROLLED_TERMS
-                 : outputs <= FEW_ELEMENTS && outputs * terms * unit <= REPLICATED_COST)) {
+                 : outputs <= FEW_ELEMENTS && outputs * terms * unit <= REPLICATED_COST &&
+                       !has_long_axis(nest))) {
         unroll_all(work, UINT32_MAX);
         return outputs * terms * unit;
     }
@@ -290,7 +325,7 @@ int64_t sk_choose_tiles(sk_schedule *s, int budget)
     for (int step = s->first; step < s->end; ++step) {
         sk_work *work = sk_work_at(s, step);
         const sk_nest *nest = &work->nest;
-        work->is_inlined = work->splits_terms = false;
+        work->is_inlined = work->splits_terms = work->is_on_tensor_cores = false;
         work->shared_rows = SK_NONE;
         for (int i = 0; i < nest->shape.ndim; ++i) {
             work->tiles[i] = 1;

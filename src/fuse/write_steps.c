@@ -198,6 +198,27 @@ static void put_product_across_items(sk_writer *w, const sk_work *work)
     sk_close(w, blocks + 1);
 }
 
+static void put_product_on_tensor_cores(sk_writer *w, const sk_work *work)
+{
+    const sk_nest *nest = &work->nest;
+    const int i = nest->shape.ndim - 3;
+    const uint32_t stack = (UINT32_C(1) << i) - 1;
+    const int64_t *extents = nest->shape.extents + i;
+    sk_open_tiles(w, work, stack, false, 1);
+    const int blocks = sk_open_elements(w, work, stack);
+    sk_put(w, "multiply_on_tensor_cores<%" PRId64 ", %" PRId64 ", %" PRId64 ">(item", extents[0],
+           extents[2], extents[1]);
+    for (int side = 0; side < 2; ++side) {
+        sk_put(w, ", [&](int a%d, int a%d) SK_ALWAYS_INLINE { return ", i + side, i + side + 1);
+        sk_put_value(w, &nest->views[side], nest->term_dtype);
+        sk_put(w, "; }");
+    }
+    sk_put(w, ", [&](int a%d, int a%d, double value) {\n", i, i + 2);
+    sk_put_store(w, &nest->out, "value");
+    sk_put(w, "});\n");
+    sk_close(w, blocks + 1);
+}
+
 static bool is_sum(const sk_nest *nest)
 {
     return nest->kind == SK_REDUCTION || nest->kind == SK_PRODUCT;
@@ -385,6 +406,8 @@ void sk_put_step(sk_writer *w, int step)
         put_factorization(w, work);
     } else if (work->shared_rows != SK_NONE) {
         put_product_across_items(w, work);
+    } else if (work->is_on_tensor_cores) {
+        put_product_on_tensor_cores(w, work);
     } else if (is_sum(nest)) {
         put_reduction(w, work);
     } else {

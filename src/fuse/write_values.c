@@ -69,6 +69,53 @@ static void put_storage(sk_writer *w, int variable)
     }
 }
 
+/* Whether a constant matrix has one value on the diagonals from `low` to `high` and another off
+ * them, as an identity or a triangle of ones has. `places` gets an element of each kind. */
+static bool find_band(const sk_formula *formula, const sk_variable *v, const sk_shape *shape,
+                      int64_t *low, int64_t *high, int64_t places[2])
+{
+    const char *data = formula->constants + v->place;
+    const int64_t size = sk_dtypes[v->dtype].size;
+    const int64_t columns = shape->extents[1];
+    const int64_t count = shape->ndim == 2 ? sk_shape_size(shape) : 0;
+    *low = INT64_MAX, *high = INT64_MIN;
+    places[0] = places[1] = count - columns; /* the bottom left corner is off the band */
+    for (int pass = 0; pass < 2; ++pass) {
+        for (int64_t i = 0; i < count; ++i) {
+            const int64_t diagonal = i % columns - i / columns;
+            const bool is_on = pass == 1 && diagonal >= *low && diagonal <= *high;
+            if (memcmp(data + i * size, data + places[is_on] * size, size) == 0) {
+                continue;
+            }
+            if (pass == 1) {
+                return false;
+            }
+            places[1] = i;
+            *low = sk_min(*low, diagonal), *high = sk_max(*high, diagonal);
+        }
+    }
+    return *low <= *high;
+}
+
+/* Comparing the indices is quicker than loading from the table. */
+static bool put_if_band(sk_writer *w, int variable, const sk_shape *shape)
+{
+    const sk_variable *v = &w->schedule->formula->variables[variable];
+    int64_t low = 0;
+    int64_t high = 0;
+    int64_t places[2];
+    if (!find_band(w->schedule->formula, v, shape, &low, &high, places)) {
+        return false;
+    }
+    sk_put(w, ") { return pick(i1 - i0 < %" PRId64 " || i1 - i0 > %" PRId64, low, high);
+    for (int i = 0; i < 2; ++i) {
+        sk_put(w, ", from_table<%s>(table%d, %" PRId64 ")", sk_type_of(v->dtype), variable,
+               places[i]);
+    }
+    sk_put(w, "); };\n");
+    return true;
+}
+
 void sk_put_variable(sk_writer *w, int variable)
 {
     const sk_variable *v = &w->schedule->formula->variables[variable];
@@ -78,6 +125,9 @@ void sk_put_variable(sk_writer *w, int variable)
     sk_put(w, "const auto v%d = [&](", variable);
     for (int d = 0; d < shape.ndim; ++d) {
         sk_put(w, "%sint i%d", d ? ", " : "", d);
+    }
+    if (place->home == SK_IN_SOURCE && put_if_band(w, variable, &shape)) {
+        return;
     }
     if (place->home == SK_IN_SOURCE) {
         sk_put(w, ") { return from_table<%s>(table%d, ", sk_type_of(v->dtype), variable);

@@ -5,7 +5,7 @@ Several calls share each formula, so that they cost one kernel.
 
 import numpy as np
 import pytest
-from support import problems, scaled
+from support import devices, problems, scaled
 from support.fusing import as_tuple, assert_close, assert_one_kernel, check
 from support.problems import arrays_of, describe, draw, fetch, kinds_for, sample
 from support.streaming import assert_same_bits
@@ -267,3 +267,47 @@ def test_integers_vectors_and_shared_matrices(rng):
 
     a, b = rng.integers(-2, 3, (9, 3, 3)), rng.normal(size=(9, 3))
     check("(n,n),(n),(n,n)", formula, a, b, rng.normal(size=(3, 3)) + 4 * np.eye(3))
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "shape"),
+    sample(
+        gpu=[
+            *(
+                (name, "float32", 70)
+                for name in ("solve", "inv", "slogdet", "lu_factor", "lu_solve")
+            ),
+            *((name, "complex128", 35) for name in ("solve", "cholesky", "qr")),
+            ("cholesky", "float64", 150),
+            ("cho_solve", "float32", 200),
+            ("qr", "float32", (200, 30)),
+        ],
+        standin=[("inv", "float32", 35), ("qr", "complex128", (37, 33))],
+        cpu=[],
+    ),
+    ids=describe,
+)
+def test_a_block_factorizes_a_larger_matrix(rng, name, dtype, shape):
+    call = problems.draw_every_kind(rng, name, dtype, shape)
+    function, args, part = fuse_calls([call, draw(rng, "det", dtype, 2, len(call.a))])
+    call.assert_ratios(part(function(*args, status=True)[0])[0])
+    assert_one_kernel(function, *args)
+
+
+@pytest.mark.parametrize(
+    ("m", "k", "n"),
+    sample(gpu=[(32, 32, 32), (16, 64, 24), (21, 39, 45), (9, 130, 70)], standin=[(21, 39, 45)]),
+)
+def test_products_on_tensor_cores_keep_infinities_where_they_are(rng, m, k, n):
+    a, b = rng.standard_normal((9, m, k)), rng.standard_normal((9, n, k))
+    a[1, -1, -1] = b[2, -1, -1] = np.inf
+    function = check("(m,k),(n,k)", lambda a, b: (2 * a) @ b.T + 1, a, b, tolerance=1e-14)
+    if devices.kind() != "cpu":
+        assert "multiply_on_tensor_cores" in sk.explain(function, a, b).source
+
+
+def test_calls_whose_first_output_is_left_out(rng):
+    def formula(a):
+        return np.linalg.svdvals(2 * a) + 1, abs(np.linalg.qr(2 * a, "r"))
+
+    check("(m,n)", formula, rng.standard_normal((5, 12, 12)))

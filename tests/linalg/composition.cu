@@ -32,7 +32,7 @@ struct Work {
     PerTeam<Real, N> values, scratch;
     PerTeam<short, N> shifts, order, pivots;
 
-    // Writes, for each A: X = (A A^H + I)^-1 A, its U and V^T, A^-2, X's singular values, the
+    // Writes, for each A: X = (A A^H + I)^-1 A, its U and V, A^-2, X's singular values, the
     // square of its norm, and the sum of the infos.
     SK_INLINE void run(Team team, const T *inputs, T *outputs)
     {

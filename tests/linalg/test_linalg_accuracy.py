@@ -131,7 +131,7 @@ CASES = sample(
 def test_every_kind_of_matrix(rng, name, dtype, shape, options):
     problem = draw_every_kind(rng, name, dtype, shape, **options)
     stacks = [problem]
-    if len(problem.a) > 17 and min(problem.a.shape[1:]) > 32:  # fewer matrices take another route
+    if len(problem.a) > 15 and min(problem.a.shape[1:]) > 32:  # fewer matrices take another route
         stacks += [problem.part(np.s_[:9]), problem.part(np.s_[9:17])]
     for stack in stacks:
         result, status = stack.map(sk.asarray).run(status=True)

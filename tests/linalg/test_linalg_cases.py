@@ -286,3 +286,22 @@ def test_the_example_draws_the_manuals_picture(tmp_path, monkeypatch):
     runpy.run_path(ROOT / "docs/examples/colour_axes.py", run_name="__main__")
     drawn, shown = imread(tmp_path / "drawn.jpg"), imread(ROOT / "docs/examples/colour_axes.jpg")
     assert abs(drawn.astype(int) - shown).mean() < 2  # of 255; JPEG encoders differ
+
+
+@pytest.mark.parametrize(("dtype", "n"), ROUTES[:2])
+def test_cholesky_fails_on_exact_squares_of_vectors(dtype, n):
+    v = np.array([[i, j] for i in range(1, 30) for j in range(1, 8)])
+    a = np.tile(np.eye(n, dtype=dtype), (len(v), 1, 1))
+    a[:, :2, :2] = v[:, None] * v[..., None]
+    assert (linalg.cholesky(a, status=True)[1] == 2).all()
+
+
+def test_an_eigenvalue_that_is_coupled_to_nothing_is_exact():
+    a = np.tile([[2, 1.3, 0], [1.3, 3, 0], [0, 0, 0]], (3, 1, 1))
+    a[:, 2, 2] = [0.1, 0.01, 1e-3]
+    assert linalg.eigh(a).eigenvalues[:, 0].tolist() == [0.1, 0.01, 1e-3]
+
+
+def test_a_bidiagonal_matrix_has_its_tiny_singular_value():
+    a = np.eye(70) + 2 * np.eye(70, k=1)
+    assert_allclose(linalg.svdvals(a.astype("float32")), np.linalg.svdvals(a), 1e-5)

@@ -35,7 +35,7 @@ def log_of_real_nvrtc(source):
 
 def check(a, results):
     count, n, _ = a.shape
-    x, u, vt, power = results[:, : 4 * n * n].reshape(count, 4, n, n).swapaxes(0, 1)
+    x, u, v, power = results[:, : 4 * n * n].reshape(count, 4, n, n).swapaxes(0, 1)
     s, norm, info = results[:, -n - 2 : -2], results[:, -2], results[:, -1]
     tolerance = 20 * n * np.finfo(a.dtype).eps
     a = a.astype(np.complex128)
@@ -43,7 +43,7 @@ def check(a, results):
     pairs = [
         (x, expected),
         (s, np.linalg.svd(expected, compute_uv=False)),
-        (u * s[:, None] @ vt.conj(), expected),
+        (u * s[:, None] @ v.conj().mT, expected),
         (u.conj().mT @ u, np.broadcast_to(np.eye(n), a.shape)),
         (norm, np.linalg.norm(expected, axis=(1, 2)) ** 2),
         (power[1:], np.linalg.matrix_power(a[1:], -2)),

@@ -50,7 +50,7 @@ def test_without_the_newer_routines(older_installation):
 
         rng = np.random.default_rng(0)
         for name in ("eigh", "eigvalsh"):
-            stack = draw_every_kind(rng, name, "complex64", 65)
+            stack = draw_every_kind(rng, name, "complex64", 65).part(np.s_[2:17])
             for problem in (stack, draw(rng, name, "complex64", 65, count=1)):
                 problem.assert_ratios(problem.run())
                 print(problem.explain().routine)

@@ -447,7 +447,7 @@ def test_our_kernels_take_small_oblong_matrices(rng, name, shape):
         ("svd", [(500, 100, 3)], {"full_matrices": False}, "specialised", "for their shape", ""),
         ("lstsq", [(3, 3), (3, 2000)], {}, "specialised", "products do the rest", "ab"),
         ("inv", [(9, 40, 40)], {}, "panels", "too few", "a"),
-        ("inv", [(9, 100, 100)], {}, "panels", "too large", "a"),
+        ("inv", [(9, 130, 130)], {}, "panels", "too large", "a"),
         ("solve", [(9, 3, 3), (3, 0)], {}, "panels", "no columns", "a"),
         ("solve_triangular", [(200, 200), (200, 2)], {}, "trsm", "whole GPU", "b"),
     ],

@@ -257,7 +257,7 @@ static sk_status print_small(const sk_op *op, sk_dtype dtype, int n)
                                 .b = has_b ? &b : NULL};
     sk_small_options options;
     sk_small_params params;
-    print(sk_small_make_plan(&problem, &options, &params), &options);
+    print(sk_small_make_plan(&problem, 227 << 10, &options, &params), &options);
     return SK_OK;
 }
 

@@ -203,14 +203,14 @@ static void check_small_shape(const sk_op *op)
                           .m = is_tall ? longer : shorter,
                           .n = is_tall ? shorter : longer,
                           .k = has_b ? 1 + (int)below(ELEMENTS / longer) : 0};
-    if (!sk_small_shape(routine->kernel, &o, true)) {
+    if (!sk_small_shape(routine->kernel, &o, SK_FITS_SMALL, 48 << 10)) {
         CHECK(op == &sk_lstsq_op && o.result_type == SK_COMPLEX128);
         return;
     }
     CHECK(SK_WARP % o.lanes == 0 && o.matrices * o.lanes % SK_WARP == 0);
     CHECK(o.blocks > 0 && o.blocks * o.matrices * o.lanes <= 1024);
-    /* Jacobi's method needs a lane for each pair of columns. */
-    CHECK(routine->kernel->demand != sk_jacobi_demand || 2 * o.lanes >= shorter);
+    /* Jacobi's method needs a lane for each pair of columns, unless one lane has them all. */
+    CHECK(!routine->careful || o.lanes == 1 || 2 * o.lanes >= shorter);
 }
 
 /* However a stack of large matrices is cut, each piece has blocks for most of a GPU. */

@@ -4,12 +4,22 @@
 #include "kernels/base/shuffles.cuh"
 
 struct WholeBlock {
+    static constexpr bool is_alone = false;
+
     static SK_INLINE int rank() { return static_cast<int>(threadIdx.x); }
     static SK_INLINE int size() { return static_cast<int>(blockDim.x); }
     static SK_INLINE void sync() { __syncthreads(); }
 
     // Whether to enter a branch that synchronizes. Teams must follow the others of their warp.
     static SK_INLINE bool must_join(bool is_needed) { return is_needed; }
+
+    // For the few values that warps pass to each other. All users of one type and size share it.
+    template <class Value, int Count>
+    static SK_INLINE Value *mailbox()
+    {
+        __shared__ Value values[Count];
+        return values;
+    }
 
     // Passes over NaN.
     template <class Real>
@@ -24,11 +34,10 @@ struct WholeBlock {
         return across(x, [](Real a, Real b) { return a + b; });
     }
 
-private:
     template <class Real, class Combine>
     static SK_INLINE Real across(Real x, Combine combine)
     {
-        __shared__ Real of_warps[SK_WARP];
+        Real *const of_warps = mailbox<Real, SK_WARP>();
 #pragma unroll
         for (int mask = 1; mask < SK_WARP; mask *= 2) {
             x = combine(x, from_partner(x, mask));

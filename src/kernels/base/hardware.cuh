@@ -54,6 +54,19 @@ __device__ __forceinline__ unsigned lanes_that_agree(unsigned value, unsigned bi
     return value;
 }
 
+__device__ __forceinline__ unsigned largest_word_in_warp(unsigned word)
+{
+#if __CUDA_ARCH__ >= 800
+    return __reduce_max_sync(~0U, word);
+#else
+#pragma unroll
+    for (int mask = 1; mask < 32; mask *= 2) {
+        word = max(word, __shfl_xor_sync(~0U, word, mask));
+    }
+    return word;
+#endif
+}
+
 // For a normal number. It is good to 22 bits.
 __device__ __forceinline__ float rough_rsqrt(float x)
 {
@@ -99,6 +112,23 @@ __device__ __forceinline__ void copy_async(void *shared, const void *global)
 #endif
 }
 
+// The same for one element. One that is not wanted is not read, and may become zero. That
+// takes no branch.
+template <int Bytes>
+__device__ __forceinline__ void copy_async_if(bool is_wanted, void *shared, const void *global)
+{
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(
+                     static_cast<unsigned>(__cvta_generic_to_shared(shared))),
+                 "l"(global), "n"(Bytes), "r"(is_wanted ? Bytes : 0)
+                 : "memory");
+#else
+    if (is_wanted) {
+        copy_async<Bytes>(shared, global);
+    }
+#endif
+}
+
 // Waits for this thread's copies; a barrier then shows them to the block.
 __device__ __forceinline__ void wait_for_copies()
 {
@@ -122,6 +152,12 @@ __device__ __forceinline__ void wait_for_copy_groups()
 #if __CUDA_ARCH__ >= 800
     asm volatile("cp.async.wait_group %0;" ::"n"(Left) : "memory");
 #endif
+}
+
+// What the thread has read from memory is read again after this.
+__device__ __forceinline__ void forget_loads()
+{
+    asm volatile("" ::: "memory");
 }
 
 // For a loop that waits on another block. A GPU runs them all at once, but a CPU takes turns.

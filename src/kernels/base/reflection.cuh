@@ -27,6 +27,22 @@ struct Annihilator {
     }
 };
 
+// The same, with no division and no branch, for a sum that is a normal number. Each estimate is
+// refined once, so a perfect square has its exact root.
+template <class Value>
+SK_INLINE Reflector<Value> reflector_in_range(Value head, RealOf<Value> squares)
+{
+    using Real = RealOf<Value>;
+    const Real inverse = copysign(inverse_root(squares), real_part(head)),
+               guess = squares * inverse;
+    const Real length = fma(fma(-guess, guess, squares), inverse / 2, guess);
+    const Value gap = add(head, convert<Value>(length));
+    const auto over_length = [&](Real part) {
+        return fma(fma(-part * inverse, length, part), inverse, part * inverse);
+    };
+    return {map_parts(gap, over_length), reciprocal(gap), -length};
+}
+
 // Under `negligible` the squares have lost digits, and such a tail is noise.
 template <class Value>
 SK_INLINE Reflector<Value> annihilating(Value head, RealOf<Value> tail_squared,
@@ -38,6 +54,5 @@ SK_INLINE Reflector<Value> annihilating(Value head, RealOf<Value> tail_squared,
     if (rest < negligible) {
         return {{}, {}, real};
     }
-    const Annihilator<Value> found(head, real * real + rest);
-    return {scaled(found.gap, -1 / found.beta), found.scale(), found.beta};
+    return reflector_in_range(head, real * real + rest);
 }

@@ -7,11 +7,7 @@
 #include "kernels/array/array.h"
 #include "kernels/base/report.h"
 
-enum {
-    SK_FUSED_CARRIES = 16,
-    SK_BLOCK_TEAM = 256, /* the lanes of a team that is a whole block */
-    SK_MOST_FUSED_OPERANDS = 48
-};
+enum { SK_FUSED_CARRIES = 16, SK_MOST_FUSED_OPERANDS = 48 };
 
 #ifndef SK_FUSED_OPERANDS
 #define SK_FUSED_OPERANDS SK_MOST_FUSED_OPERANDS

@@ -12,14 +12,8 @@
 #include "kernels/fuse/fused.h"
 #include "kernels/team/matrix.cuh"
 
-struct BlockTeam : WholeBlock {
-    static constexpr int lanes = SK_BLOCK_TEAM;
-    static constexpr bool is_alone = false;
-    static SK_INLINE int index() { return 0; }
-};
-
-constexpr bool is_block = team_lanes == SK_BLOCK_TEAM;
-using Team = Either<is_block, BlockTeam, Lanes<least(team_lanes, SK_WARP)>>;
+using Team = Lanes<team_lanes>;
+constexpr bool is_block = Team::is_block;
 
 // The threads that bring their items into shared memory together, and wait only for each other.
 constexpr int movers = most(team_lanes, SK_WARP), moved_items = movers / team_lanes;
@@ -299,13 +293,13 @@ SK_INLINE State merge_team(State state)
         state = earlier;
     }
     if constexpr (is_block) {
-        __shared__ State of_warps[SK_BLOCK_TEAM / SK_WARP];
+        __shared__ State of_warps[ceil_div(team_lanes, SK_WARP)];
         if (threadIdx.x % SK_WARP == 0) {
             of_warps[threadIdx.x / SK_WARP] = state;
         }
         __syncthreads();
         state = of_warps[0];
-        unrolled<SK_BLOCK_TEAM / SK_WARP - 1>([&](int warp) { state.merge(of_warps[warp + 1]); });
+        unrolled<team_lanes / SK_WARP - 1>([&](int warp) { state.merge(of_warps[warp + 1]); });
         __syncthreads();
     }
     return state;

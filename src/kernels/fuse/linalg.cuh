@@ -5,9 +5,9 @@
 #include "kernels/team/cholesky.cuh"
 #include "kernels/team/eigh.cuh"
 #include "kernels/team/inverse.cuh"
-#include "kernels/team/lone_jacobi.cuh"
+#include "kernels/team/lone_eigh.cuh"
 #include "kernels/team/lone_lu.cuh"
-#include "kernels/team/long_triangles.cuh"
+#include "kernels/team/lone_svd.cuh"
 #include "kernels/team/lu.cuh"
 #include "kernels/team/screening.cuh"
 #include "kernels/team/svd.cuh"
@@ -88,9 +88,6 @@ SK_INLINE void assign_lower(Team team, To to, From from)
 
 // ---- Triangles ----
 
-template <int N>
-constexpr bool is_long = N > SK_WARP || is_block;
-
 template <bool Upper, class Who, class A, class Out>
 SK_INLINE int fused_cholesky(Who, A a, Out out)
 {
@@ -103,38 +100,23 @@ SK_INLINE int fused_cholesky(Who, A a, Out out)
         }
     }();
     assign_lower(team, lower, transformed<Upper>(a));
-    if constexpr (!Who::is_alone && is_long<A::rows>) {
-        return cholesky_by_columns(team, lower);
-    } else {
-        return cholesky(team, lower);
-    }
-}
-
-template <Triangle Part, Diagonal Kind, class Who, class A, class X>
-SK_INLINE int substitute(Who, A a, X x)
-{
-    if constexpr (!Who::is_alone && is_long<A::rows>) {
-        return substitute_by_columns<Part, Kind>(typename Who::Team{}, a, x);
-    } else {
-        return solve_triangular<Part, Kind>(typename Who::Team{}, a, x);
-    }
+    return cholesky(team, lower);
 }
 
 template <bool Upper, bool Unit, int Transposition, class Who, class A, class B, class X>
-SK_INLINE int fused_solve_triangular(Who who, A a, B b, X x)
+SK_INLINE int fused_solve_triangular(Who, A a, B b, X x)
 {
     assign(typename Who::Team{}, x, b);
     constexpr auto part = Upper == (Transposition == 0) ? Triangle::upper : Triangle::lower;
-    return substitute<part, (Unit ? Diagonal::unit : Diagonal::stored)>(
-        who, transformed<Transposition>(a), x);
+    return solve_triangular<part, (Unit ? Diagonal::unit : Diagonal::stored)>(
+        typename Who::Team{}, transformed<Transposition>(a), x);
 }
 
 template <bool Upper, class Who, class A, class B, class X>
-SK_INLINE int fused_cho_solve(Who who, A a, B b, X x)
+SK_INLINE int fused_cho_solve(Who, A a, B b, X x)
 {
     assign(typename Who::Team{}, x, b);
-    substitute<Triangle::lower, Diagonal::stored>(who, transformed<(Upper ? 2 : 0)>(a), x);
-    substitute<Triangle::upper, Diagonal::stored>(who, transformed<(Upper ? 0 : 2)>(a), x);
+    cho_solve(typename Who::Team{}, transformed<(Upper ? 2 : 0)>(a), x);
     return 0;
 }
 
@@ -241,6 +223,9 @@ SK_INLINE int fused_inv(Who who, A a, X x)
         const LoneLuOf<A> lu(a);
         lu.invert(x);
         return lu.info;
+    } else if constexpr (is_block) {
+        const auto identity = [](int i, int j) { return convert<ElementOf<A>>(i == j); };
+        return fused_solve(who, a, matrix_of<A::rows, A::rows>(identity), x);
     } else {
         return guarded(who, a, Inverting<X>{x});
     }

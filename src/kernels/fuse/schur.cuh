@@ -3,20 +3,6 @@
 #include "kernels/fuse/linalg.cuh"
 #include "kernels/schur/phases.cuh"
 
-// A part of a warp cannot branch as a whole, so its first lane does the work.
-template <int Routine, bool Vectors, class T, class Given>
-SK_INLINE int run_schur_for_item(const Item &item, const Similarity<T> &s, Given given)
-{
-    if constexpr (team_lanes >= SK_WARP) {
-        return run_schur<Routine, Vectors, Team>(s, given);
-    } else {
-        const bool works = Team::rank() == 0 && item.exists();
-        const int info = works ? run_schur<Routine, Vectors, Lanes<1>>(s, given) : 0;
-        Team::sync();
-        return from_lane<team_lanes>(info, 0);
-    }
-}
-
 // `first` is Schur's form, or for SK_EIG the values. `chosen` has no columns if it is absent.
 template <int Routine, class Who, class A, class Chosen, class First, class Second>
 SK_INLINE int fused_schur(Who who, A a, Chosen chosen, First first, Second second)
@@ -41,7 +27,7 @@ SK_INLINE int fused_schur(Who who, A a, Chosen chosen, First first, Second secon
     if constexpr (Chosen::columns > 0) {
         assign(Team{}, Matrix<T, n, 1>{s.chosen}, chosen);
     }
-    const int info = run_schur_for_item<Routine, has_vectors>(who.item, s, a);
+    const int info = run_schur_in_team<Routine, has_vectors, Team>(who.item.exists(), s, a);
     if constexpr (Routine == SK_EIG) {
         assign(Team{}, first, Matrix<Wide, n, 1>{s.values});
     } else {

@@ -7,19 +7,10 @@ template <class Real, int N>
 constexpr double least_ratio = 1.0 / (sizeof(Real) == 4 ? SK_SINGLE_ROUNDINGS
                                                         : most(SK_DOUBLE_ROUNDINGS, N *N));
 
-template <class Team, class To, class From>
-SK_INLINE void assign_if_present(Team team, To to, From from)
-{
-    if constexpr (To::columns > 0) {
-        assign(team, to, from);
-    }
-}
-
 // A lone lane's eigenpairs, which are its values and v, or else its SVD.
 template <bool Hermitian, class T, int M, int N, int Columns>
 struct LoneSpectrum {
     using Real = RealOf<T>;
-    using Wide = Either<is_complex<T>, Complex<double>, double>;
     T given[M * N], u[M][Columns], v[N][N];
     Real values[N];
     bool has_failed, is_due; // for the careful method
@@ -56,16 +47,14 @@ struct LoneSpectrum {
     }
 
 private:
-    // The same method in double precision settles most matrices of single precision, and is many
-    // times quicker than the careful one.
     static __device__ __noinline__ void look_again(LoneSpectrum &s, double ratio)
     {
         const Matrix<T, M, N> a = {s.given};
         s.is_due = is_badly_scaled<Lanes<1>>({ratio}, N, Matrix<Real, N, 1>{s.values}, sizes_of(a));
         if constexpr (sizeof(Real) == 4) {
             if (s.is_due) {
-                LoneSpectrum<Hermitian, Wide, M, N, Columns> wide = {};
-                wide.find(a, 0x1p-26);
+                LoneSpectrum<Hermitian, Widened<T>, M, N, Columns> wide = {};
+                wide.find(a, widened_ratio);
                 unrolled<M * Columns>([&](int i) {
                     s.u[i / Columns][i % Columns] = convert<T>(wide.u[i / Columns][i % Columns]);
                 });
@@ -121,10 +110,6 @@ SK_INLINE int fused_eigh(Who who, A given, Values values, Vectors vectors)
                                         });
 }
 
-struct Verdict {
-    bool has_failed, is_due;
-};
-
 template <class T, int M, int N>
 struct SvdMemory {
     Room<T, M, N> copy;
@@ -157,7 +142,7 @@ SK_INLINE Verdict quick_svd(Who who, A a, U u, Values values, V v)
         team.sync();
         if constexpr (U::columns > 0) {
             find_singular_vectors(team, work, sorted, u, *memory.taus);
-            assign(team, v, corner<n, n>(work).transposed());
+            assign(team, v, corner<n, n>(work));
         }
     }
     return {has_failed, is_due};

@@ -24,14 +24,17 @@ typedef struct {
     void *factors; /* tau and the tail's scale, for each */
 } sk_reflectors;
 
-typedef struct {
-    double diagonal, above;
-} sk_band_row;
+#ifdef __cplusplus
+template <class Real>
+struct alignas(2 * sizeof(Real)) BandRow {
+    Real diagonal, above;
+};
+#endif
 
 typedef struct {
     sk_reflectors q; /* its tails replace A, which lies by columns */
     sk_reflectors p;
-    sk_band_row *band; /* B */
+    void *band; /* B, with a BandRow for each column */
     int rows, columns;
 } sk_bidiagonal_form;
 
@@ -53,7 +56,7 @@ typedef struct {
 /* ---- multisection.cu: the singular values of B, largest first ---- */
 
 typedef struct {
-    const sk_band_row *band;
+    const void *band;
     void *values;
     long long count;
     int length;

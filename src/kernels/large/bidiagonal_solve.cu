@@ -44,7 +44,7 @@ SK_INLINE void reflect_by(const Reflectors &reflectors, int count, int head, Way
 
 // Solves with the first n rows times `factor`, and clears the others. Only the recurrence is left
 // to one thread.
-SK_INLINE void solve_band_form(const sk_band_row *band, int n, bool is_transposed, Real factor,
+SK_INLINE void solve_band_form(const BandRow<Real> *band, int n, bool is_transposed, Real factor,
                                Column &x)
 {
     __shared__ Value values[SK_FORM_THREADS];
@@ -56,9 +56,8 @@ SK_INLINE void solve_band_form(const sk_band_row *band, int n, bool is_transpose
         Value value = {};
         unrolled<held>([&](int r) { value = pick(r == slot && i < n, x.at[r], value); });
         const int neighbour = is_transposed ? i - 1 : i;
-        const auto diagonal = static_cast<Real>(i < n ? band[i].diagonal : 1);
-        ratios[threadIdx.x] =
-            i < n && neighbour >= 0 ? -static_cast<Real>(band[neighbour].above) / diagonal : 0;
+        const Real diagonal = i < n ? band[i].diagonal : 1;
+        ratios[threadIdx.x] = i < n && neighbour >= 0 ? -band[neighbour].above / diagonal : 0;
         values[threadIdx.x] = map_parts(value, [&](Real part) { return part * factor / diagonal; });
         __syncthreads();
         if (threadIdx.x == 0) {
@@ -93,8 +92,8 @@ extern "C" __global__ void __launch_bounds__(SK_FORM_THREADS, 1)
         if (turn == 0) {
             store(x, vector, rows_among(n, m));
             const Real magnitude = static_cast<const Real *>(params.magnitudes)[matrix];
-            solve_band_form(params.form.band + matrix * n, n, is_wide,
-                            normalizing(magnitude, false), x);
+            solve_band_form(static_cast<const BandRow<Real> *>(params.form.band) + matrix * n, n,
+                            is_wide, normalizing(magnitude, false), x);
         }
     }
     store(x, vector, rows_among(0, is_wide ? m : n));

@@ -52,7 +52,8 @@ public:
         : params(params), m(params.form.rows), n(params.form.columns), blocks(params.blocks),
           member(member), tiles(((n - 1 - member) / blocks + width) / width),
           q(params.form.q, matrix, m, n), p(params.form.p, matrix, n, n),
-          band(params.form.band + matrix * n), grid_reduce(params, matrix, member)
+          band(static_cast<BandRow<Real> *>(params.form.band) + matrix * n),
+          grid_reduce(params, matrix, member)
     {
     }
 
@@ -89,7 +90,7 @@ private:
     const sk_bidiagonalize_params &params;
     int m, n, blocks, member, tiles;
     Reflectors q, p;
-    sk_band_row *band;
+    BandRow<Real> *band;
     GridReduce grid_reduce;
     Meeting meeting;
 

@@ -6,12 +6,13 @@ using Real = RealOf<Options::value_type>;
 
 // What arrange.cu has measured.
 struct Sizes {
+    static constexpr int diagonals = 1;
     int lines, diagonal_length, rows;
     const int *of_rows, *of_columns, *of_diagonal;
 
     SK_INLINE int word(int i) const { return i < rows ? of_rows[i] : of_columns[i - rows]; }
     SK_INLINE Real line(int i) const { return from_high_word<Real>(word(i)); }
-    SK_INLINE Real diagonal(int i) const { return from_high_word<Real>(of_diagonal[i]); }
+    SK_INLINE Real diagonal(int, int i) const { return from_high_word<Real>(of_diagonal[i]); }
 };
 
 extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, SK_KERNEL_BLOCKS)

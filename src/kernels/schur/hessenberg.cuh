@@ -5,6 +5,7 @@
 // I - tau v v^H, where v lies under a(k, k).
 template <class T>
 struct LongReflector {
+    static constexpr int longest = 0; // it has no bound
     Square<T> a;
     int k;
     T tau;

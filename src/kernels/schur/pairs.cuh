@@ -62,6 +62,7 @@ SK_INLINE PairSpectrum<T> spectrum_of_pair(Square<T> a, int k)
 
 template <class Real>
 struct PairRotation {
+    static constexpr int longest = 2, length = 2;
     Real cosine, sine;
 
     // Its first column lies along (x, y).

@@ -5,6 +5,7 @@
 #include "kernels/schur/reorder.cuh"
 #include "kernels/schur/schur.h"
 #include "kernels/schur/triangular_root.cuh"
+#include "kernels/team/team.cuh"
 
 // A pair stays one, though its imaginary part underflows.
 template <class Group, class T>
@@ -106,5 +107,20 @@ SK_INLINE int run_schur(const Similarity<T> &s, Given given)
             return is_sound ? 0 : 1;
         }
         reload();
+    }
+}
+
+// A part of a warp cannot branch as a whole, so its first lane does the work. The whole warp must
+// call this.
+template <int Routine, bool Vectors, class Team, class T, class Given>
+SK_INLINE int run_schur_in_team(bool has_matrix, const Similarity<T> &s, Given given)
+{
+    if constexpr (Team::lanes >= SK_WARP) {
+        return has_matrix ? run_schur<Routine, Vectors, Team>(s, given) : 0;
+    } else {
+        const bool works = Team::rank() == 0 && has_matrix;
+        const int info = works ? run_schur<Routine, Vectors, Lanes<1>>(s, given) : 0;
+        Team::sync();
+        return from_lane<Team::lanes>(info, 0);
     }
 }

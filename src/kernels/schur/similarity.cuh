@@ -66,28 +66,54 @@ SK_INLINE bool ends_pair(Square<T> a, int i)
     return !is_complex<T> && i > 0 && i < a.n && !is_zero(a(i, i - 1));
 }
 
-// A unitary map has apply<FromRight>(at), which changes the elements at(0), at(1) and so on. These
-// two apply it to the lines from k on, between `first` and `end`, and leave the barrier to the
-// caller.
+// A unitary map has apply<FromRight>(at), which changes the first `length` elements at(0), at(1)
+// and so on. This applies it to at(line, 0) and so on, for each line from `first` up to `end`.
+template <class Group, bool FromRight, class Map, class At>
+SK_INLINE void map_lines(const Map &map, int first, int end, At at)
+{
+    if constexpr (Group::is_alone && Map::longest > 0) { // two at once hide each other's waits
+#pragma unroll 1
+        for (int line = first; line < end; line += 2) {
+            using T = decltype(negate(at(0, 0)));
+            const int lines[2] = {line, least(line + 1, end - 1)};
+            T x[2][Map::longest];
+            unrolled<2 * Map::longest>([&](int i) {
+                x[i % 2][i / 2] = i / 2 < map.length ? at(lines[i % 2], i / 2) : T{};
+            });
+            unrolled<2>([&](int j) {
+                map.template apply<FromRight>([&](int i) -> T & { return x[j][i]; });
+            });
+            unrolled<2 * Map::longest>([&](int i) {
+                if (i / 2 < map.length) {
+                    at(lines[i % 2], i / 2) = x[i % 2][i / 2];
+                }
+            });
+        }
+    } else {
+        deal<Group>(end - first, [&](int line) {
+            map.template apply<FromRight>(
+                [&](int i) -> decltype(auto) { return at(first + line, i); });
+        });
+    }
+}
+
+// From row or column k on. These two leave the barrier to the caller.
 template <class Group, class T, class Map>
 SK_INLINE void map_rows(Square<T> a, const Map &map, int k, int first, int end)
 {
-    deal<Group>(end - first, [&](int j) {
-        map.template apply<false>([&](int i) -> T & { return a(k + i, first + j); });
-    });
+    map_lines<Group, false>(map, first, end, [&](int j, int i) -> T & { return a(k + i, j); });
 }
 
 template <class Group, class T, class Map>
 SK_INLINE void map_columns(Square<T> a, const Map &map, int k, int first, int end)
 {
-    deal<Group>(end - first, [&](int i) {
-        map.template apply<true>([&](int j) -> T & { return a(first + i, k + j); });
-    });
+    map_lines<Group, true>(map, first, end, [&](int i, int j) -> T & { return a(i, k + j); });
 }
 
 // I - tau v v^H, in each lane's registers. Its adjoint leaves only `head` of the vector x.
 template <class T, int Longest>
 struct ShortReflector {
+    static constexpr int longest = Longest;
     T v[Longest], tau, head;
     int length;
 

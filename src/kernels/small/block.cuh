@@ -16,6 +16,48 @@ constexpr int threads = O::lanes * O::matrices;
 template <class Element, int Rows, int Columns = 1>
 using PerTeam = TeamMatrices<Team, O::matrices, Element, Rows, Columns>;
 
+__shared__ char *workspace; // the block's own
+
+struct Nothing {
+    static constexpr int end = 0;
+};
+
+// A block's one matrix lies after those that were declared before it: in dynamic shared memory if
+// that reaches so far, and else in the workspace.
+template <class Value, int Rows, int Columns, class After>
+struct BlockMatrix {
+    using Team = ::Team;
+    using Element = Value;
+    static constexpr int rows = Rows, columns = Columns;
+    static constexpr int pitch = SK_SMALL_PITCH(Columns, Team::lanes), spacing = Rows * pitch;
+    static constexpr int end =
+        After::end + SK_LARGE_BYTES(Rows, Columns, Team::lanes, sizeof(Value));
+    static constexpr bool is_shared = end <= O::dynamic_bytes;
+    static_assert(end <= O::large_bytes);
+
+    SK_INLINE Matrix<Value, Rows, Columns, pitch> operator[](int) const
+    {
+        return {reinterpret_cast<Value *>((is_shared ? dynamic_shared_memory() : workspace) +
+                                          After::end)};
+    }
+    SK_INLINE auto operator[](Team) const { return (*this)[0]; }
+};
+
+// For what grows as the square of the order.
+template <int Rows, int Columns, class After = Nothing>
+using Large =
+    Either<Team::is_block, BlockMatrix<T, Rows, Columns, After>, PerTeam<T, Rows, Columns>>;
+
+// The same, for an algorithm that works in a Grid.
+template <int Rows, int Columns>
+using LargeForGrid = Either<Team::is_block, Large<Rows, Columns>,
+                            TeamMatrices<Team, O::matrices, T, Rows, Columns,
+                                         SK_GRID_PITCH(Columns, Team::lanes, sizeof(T))>>;
+
+// Whether so many columns of each row are whole chunks.
+template <int Columns, class Of, int Size = sizeof(typename Of::Element)>
+constexpr bool has_whole_chunks = (Columns | Of::pitch | Of::spacing) * Size % SK_CHUNK_BYTES == 0;
+
 constexpr int longest_unrolled_walk = 128;
 
 // A stack in global memory. Only its walks are used, so its panel has no padding.
@@ -29,31 +71,45 @@ using Corner = Panel<Rows, Columns, SK_PACKED, false, Of::pitch, Of::spacing, O:
 
 template <class Stored, int Rows, int Columns, int Access, int Transposed, int Flags>
 struct Input : Layout<Rows, Columns, Access, Transposed> {
-    // Half of a triangular factor is not used. Where lines are long, it is worth leaving out.
+    // Half of a triangular or Hermitian matrix is not used. Where lines are long, it is worth
+    // leaving out.
     template <bool IsTriangular = false, class Target>
     static SK_INLINE void fetch(Target &to, const Source &source)
     {
         using Element = typename Target::Element;
-        constexpr bool is_verbatim = is_same<Stored, Elements<Element, sizeof(Element)>> && !Flags;
-        constexpr bool skips = IsTriangular && Columns * sizeof(Element) >= 256;
-        if constexpr (is_verbatim && !skips && Access == SK_PACKED && !Transposed) {
-            constexpr bool moves_chunks =
+        constexpr bool is_verbatim =
+            is_same<Stored, Elements<Element, sizeof(Element)>> && !Flags && Target::is_shared;
+        constexpr bool skips = IsTriangular && Columns * sizeof(Element) >= 128;
+        constexpr bool is_packed = is_verbatim && Access == SK_PACKED && !Transposed;
+        if constexpr (is_packed && skips && has_whole_chunks<Columns, Target>) {
+            constexpr int width = SK_CHUNK_BYTES / sizeof(Element);
+            Layout<Rows, Columns / width>::template walk_elements<Bits<SK_CHUNK_BYTES>,
+                                                                  longest_unrolled_walk>(
+                source, [&](int matrix, int row, int chunk, const char *address) {
+                    copy_async_if<SK_CHUNK_BYTES>(O::upper ? chunk >= row / width
+                                                           : chunk * width <= row,
+                                                  &to[matrix](row, chunk * width), address);
+                });
+        } else if constexpr (is_packed && !skips) {
+            constexpr bool is_one_run =
                 Target::pitch == Columns && Target::spacing == Rows * Columns &&
                 sizeof(Element) * O::matrices * Rows * Columns % SK_CHUNK_BYTES == 0;
             Corner<Rows, Columns, Target>::template load<(
-                moves_chunks ? SK_CHUNK_BYTES : sizeof(Element))>(to.values, source);
+                is_one_run || has_whole_chunks<Columns, Target> ? SK_CHUNK_BYTES
+                                                                : sizeof(Element))>(to[0].first,
+                                                                                    source);
         } else {
             Input::template walk_elements<typename Stored::Type, (is_verbatim && Access == SK_PACKED
                                                                       ? longest_unrolled_walk
                                                                       : 8)>(
                 source, [&](int matrix, int row, int column, const char *address) {
-                    if (skips && (O::upper ? column < row : column > row)) {
-                        return;
-                    }
+                    const bool is_wanted = !skips || (O::upper ? column >= row : column <= row);
                     Element &target = to[matrix](row, column);
-                    if constexpr (is_verbatim) {
+                    if constexpr (is_verbatim && skips) {
+                        copy_async_if<sizeof(Element)>(is_wanted, &target, address);
+                    } else if constexpr (is_verbatim) {
                         copy_async<sizeof(Element), Access == SK_INTERLEAVED>(&target, address);
-                    } else {
+                    } else if (is_wanted) {
                         target = convert<Element>(apply_flags(Stored::load(address), Flags));
                     }
                 });
@@ -81,13 +137,20 @@ public:
         find_sources<A, B, Extra>(params.inputs, sources,
                                   1LL * blockIdx.x * O::matrices + params.first,
                                   params.inputs.count);
+        if constexpr (O::large_bytes > O::dynamic_bytes) {
+            if (threadIdx.x == 0) {
+                workspace = params.workspace + 1LL * blockIdx.x * O::large_bytes;
+            }
+            __syncthreads();
+        }
     }
 
     // Fills the matrices of those inputs that the call has.
     template <class ForA, class... Others>
     SK_INLINE void load(ForA &a, Others &...others) const
     {
-        A::fetch<O::routine == SK_SOLVE_TRIANGULAR || O::routine == SK_CHO_SOLVE>(a, sources[SK_A]);
+        A::fetch<is_one_of(O::routine, SK_CHOLESKY, SK_SOLVE_TRIANGULAR, SK_CHO_SOLVE)>(
+            a, sources[SK_A]);
         fetch_others(others...);
         wait_for_copies();
         __syncthreads();
@@ -112,8 +175,9 @@ public:
             emit<Rows, Columns>(
                 output, [&](int matrix, int row, int column) { return from[matrix](column, row); });
         } else {
-            Corner<Rows, Columns, From>::template store<sizeof(typename From::Element)>(
-                from.values, target(output));
+            Corner<Rows, Columns, From>::template store<(
+                has_whole_chunks<Columns, From> ? SK_CHUNK_BYTES : sizeof(typename From::Element))>(
+                from[0].first, target(output));
         }
     }
 
@@ -175,7 +239,7 @@ SK_INLINE void spoil(Results &results)
 {
 #pragma unroll 1
     for (int i = Team::rank(); i < Results::spacing; i += Team::lanes) {
-        results.values[Team::index() * Results::spacing + i] = not_a_number<ElementOf<Results>>();
+        results[team].first[i] = not_a_number<ElementOf<Results>>();
     }
 }
 

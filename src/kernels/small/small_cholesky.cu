@@ -4,7 +4,7 @@
 
 constexpr int n = O::n;
 
-__shared__ PerTeam<T, n, n> matrices;
+__shared__ LargeForGrid<n, n> matrices;
 
 extern "C" __global__ void __launch_bounds__(threads, O::blocks)
     small_cholesky(const sk_small_params params)

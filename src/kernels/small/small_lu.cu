@@ -1,11 +1,11 @@
-// solve, det, slogdet and lu_factor.
+// solve, det, slogdet and lu_factor. A block also inverts so, by solving for the identity.
 #include "kernels/small/block.cuh"
 #include "kernels/team/lu.cuh"
 
-constexpr int m = O::m, n = O::n, p = least(m, n), k = most(O::k, 1);
+constexpr int m = O::m, n = O::n, p = least(m, n), k = O::routine == SK_INV ? n : most(O::k, 1);
 
-__shared__ PerTeam<T, m, n> matrices;
-__shared__ PerTeam<T, m, k> sides;
+__shared__ Large<m, n> matrices;
+__shared__ Large<m, k, decltype(matrices)> sides;
 __shared__ PerTeam<int, p> exchanges;
 __shared__ PerTeam<short, m> shifts;
 __shared__ PerTeam<short, order_scratch<m, n>> orders;
@@ -48,7 +48,10 @@ extern "C" __global__ void __launch_bounds__(threads, O::blocks)
     block.load(matrices, sides);
     PivotGuard guard(block, shifts, orders, matrices);
     int info = 0;
-    if constexpr (O::routine == SK_SOLVE) {
+    if constexpr (O::routine == SK_INV) {
+        assign(team, sides[team], matrix_of<m, k>([](int i, int j) { return convert<T>(i == j); }));
+    }
+    if constexpr (is_one_of(O::routine, SK_SOLVE, SK_INV)) {
         info = solve(team, matrices[team], sides[team], guard);
         spoil_if(info != 0, sides);
         __syncthreads();

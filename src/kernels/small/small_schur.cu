@@ -3,7 +3,6 @@
 #include "kernels/small/block.cuh"
 
 constexpr int n = O::n, basis_order = O::vectors ? n : 0;
-static_assert(Team::is_alone || Team::lanes == SK_WARP, "the team must branch as a whole");
 
 __shared__ PerTeam<T, n, n> matrices;
 __shared__ PerTeam<T, most(basis_order, 1), most(basis_order, 1)> bases;
@@ -27,10 +26,8 @@ extern "C" __global__ void __launch_bounds__(threads, O::blocks)
     const Block block(params);
     block.load(matrices, chosen);
     const auto given = [&](int i, int j) { return block.original(team.index(), i, j); };
-    const int info =
-        block.has_matrix()
-            ? run_schur<O::routine, O::vectors != 0, Team>(similarity_of(team.index()), given)
-            : 0;
+    const int info = run_schur_in_team<O::routine, O::vectors != 0, Team>(
+        block.has_matrix(), similarity_of(team.index()), given);
     block.report(info);
     spoil_if(info != 0, matrices, bases, values);
     __syncthreads();

@@ -2,17 +2,17 @@
 #include "kernels/small/block.cuh"
 #include "kernels/team/bidiagonal.cuh"
 #include "kernels/team/bisection.cuh"
+#include "kernels/team/lone_svd.cuh"
 #include "kernels/team/screening.cuh"
 #include "kernels/team/svd.cuh"
 
 constexpr int m = O::m, n = O::n, k = most(O::k, 1), p = least(m, n), longer = most(m, n);
-constexpr int long_columns = O::full ? longer : p;
 constexpr bool wants_vectors = O::routine != SK_SVD || O::vectors;
-// The smallest take few sweeps of Jacobi.
-constexpr bool fits_by_bidiagonal = O::routine == SK_LSTSQ && m >= n && n >= 4;
+constexpr int long_columns = !wants_vectors ? 0 : O::full ? longer : p;
+constexpr bool fits_by_bidiagonal = SK_FITS_BY_BIDIAGONAL(O::routine, m, n);
 
-__shared__ PerTeam<T, longer, p> matrices;
-__shared__ PerTeam<T, longer, long_columns> long_vectors;
+__shared__ Large<longer, long_columns> long_vectors;
+__shared__ Large<longer, p, decltype(long_vectors)> matrices;
 __shared__ PerTeam<Real, p> values, scratch;
 __shared__ PerTeam<T, p> taus, right_taus;
 __shared__ PerTeam<double, 1> rconds;
@@ -23,12 +23,12 @@ __shared__ PerTeam<T, p, k> coefficients;
 // U and V of the matrix as the caller gave it.
 SK_INLINE T &left(int matrix, int i, int j)
 {
-    return O::flipped ? matrices[matrix](j, i) : long_vectors[matrix](i, j);
+    return O::flipped ? matrices[matrix](i, j) : long_vectors[matrix](i, j);
 }
 
 SK_INLINE T &right(int matrix, int i, int j)
 {
-    return O::flipped ? long_vectors[matrix](i, j) : matrices[matrix](j, i);
+    return O::flipped ? long_vectors[matrix](i, j) : matrices[matrix](i, j);
 }
 
 // Divides each value(i, j) by singular value j, or clears it if that is under the cutoff. Returns
@@ -111,28 +111,51 @@ SK_INLINE bool needs_care(const sk_screening &screening)
     return is_unfit || is_graded;
 }
 
-struct Outcome {
-    bool has_failed, needs_care;
-
-    SK_INLINE bool is_marked() const { return needs_care && !has_failed && Team::rank() == 0; }
-};
+// Leaves V in a, as find_singular_vectors does.
+template <class Work, class A>
+SK_INLINE Verdict decompose_alone(A a, const sk_screening &screening)
+{
+    Work u[longer][most(long_columns, p)], v[p][p];
+    RealOf<Work> own[p];
+    const bool has_failed = !svd_alone(converted<Work>(a), u, own, v);
+    assign(team, values[team], converted<Real>(Matrix<RealOf<Work>, p, 1>{own}));
+    const Verdict verdict = {has_failed, needs_care(screening)};
+    if constexpr (O::routine == SK_SVD &&
+                  SK_TRIES_DOUBLE(longer * most(long_columns, p), sizeof(Work), sizeof own[0])) {
+        if (verdict.is_marked()) {
+            return decompose_alone<Widened<T>>(a, {widened_ratio});
+        }
+    }
+    if constexpr (wants_vectors) {
+        assign(team, long_vectors[team], converted<T>(Matrix<Work, longer, long_columns>{u[0]}));
+        assign(team, corner<p, p>(a), converted<T>(Matrix<Work, p, p>{v[0]}));
+    }
+    return verdict;
+}
 
 // The factors of a matrix that fails are NaN.
-SK_INLINE Outcome decompose(const sk_screening &screening)
+template <class A>
+SK_INLINE Verdict decompose(A a, const sk_screening &screening)
 {
-    const auto a = matrices[team];
     if constexpr (O::hermitian != 0) {
         mirror(team, a);
     }
-    const auto w = corner<longer, (wants_vectors ? long_columns : 0)>(long_vectors[team]);
-    const bool has_failed = !find_singular_values(team, a, values[team], w, scratch[team]);
-    const Outcome outcome = {has_failed, needs_care(screening)};
-    if constexpr (wants_vectors) {
-        find_singular_vectors(team, a, values[team], w, taus[team]);
-        spoil_if(has_failed, matrices, long_vectors);
+    Verdict verdict = {};
+    if constexpr (Team::is_alone) {
+        verdict = decompose_alone<T>(a, screening);
+    } else {
+        const auto w = long_vectors[team];
+        verdict = {!find_singular_values(team, a, values[team], w, scratch[team]),
+                   needs_care(screening)};
+        if constexpr (wants_vectors) {
+            find_singular_vectors(team, a, values[team], w, taus[team]);
+        }
     }
-    spoil_if(has_failed, values);
-    return outcome;
+    if constexpr (wants_vectors) {
+        spoil_if(verdict.has_failed, matrices, long_vectors);
+    }
+    spoil_if(verdict.has_failed, values);
+    return verdict;
 }
 
 // Overwrites b with x, and returns the rank.
@@ -162,24 +185,24 @@ SK_INLINE int fit_by_vectors(double rcond)
 // Overwrites b with x, as if the rank were full. A template, so that other shapes do not compile
 // it.
 template <class A>
-SK_INLINE Outcome fit_by_bidiagonal(A a, const sk_screening &screening)
+SK_INLINE Verdict fit_by_bidiagonal(A a, const sk_screening &screening)
 {
     const auto form = bidiagonalize(team, a, long_vectors[team], taus[team], right_taus[team]);
     bool is_bad = false;
     share_out<n>(team, 0, [&](int i) { is_bad |= !is_finite(form.diagonal(i) + form.above(i)); });
     bisect_singular_values(team, form, values[team], scratch[team]);
-    const Outcome outcome = {Team::votes(is_bad) != 0, needs_care(screening)};
+    const Verdict verdict = {Team::votes(is_bad) != 0, needs_care(screening)};
     form.solve(team, sides[team]);
     measure_residuals(n, sides[team]);
-    spoil_if(outcome.has_failed, sides, values);
-    return outcome;
+    spoil_if(verdict.has_failed, sides, values);
+    return verdict;
 }
 
 // The whole block must call this, when the teams have no more use for their values.
-SK_INLINE void conclude(const Block &block, Outcome outcome)
+SK_INLINE void conclude(const Block &block, Verdict verdict)
 {
-    block.report(outcome.has_failed);
-    if (outcome.is_marked()) {
+    block.report(verdict.has_failed);
+    if (verdict.is_marked() && Team::rank() == 0) {
         values[team](0) = mark<Real>();
     }
     __syncthreads();
@@ -187,7 +210,7 @@ SK_INLINE void conclude(const Block &block, Outcome outcome)
 
 SK_INLINE void run_svd(const Block &block, const sk_screening &screening)
 {
-    conclude(block, decompose(screening));
+    conclude(block, decompose(matrices[team], screening));
     block.store<p>(1, values);
     if constexpr (wants_vectors) {
         block.emit<m, O::full ? m : p>(0,
@@ -199,35 +222,41 @@ SK_INLINE void run_svd(const Block &block, const sk_screening &screening)
 
 SK_INLINE void run_pinv(const Block &block, const sk_screening &screening)
 {
-    const Outcome outcome = decompose(screening);
+    const Verdict verdict = decompose(matrices[team], screening);
     divide_by_values<n>(O::has_extra ? rconds[team](0) : screening.rcond,
                         [](int i, int j) -> T & { return right(Team::index(), i, j); });
-    block.report(outcome.has_failed);
+    block.report(verdict.has_failed);
     __syncthreads();
-    block.emit<n, m, 1>(0, [](int matrix, int i, int j) {
-        return sum_of_products<p>([&](int l, T sum) {
-            return multiply_add(right(matrix, i, l), conjugate(left(matrix, j, l)), sum);
+    if constexpr (Team::is_block) { // as its transpose, so that neighbours write along a row
+        matmul(team, matrix_of<m, p>([](int j, int l) { return conjugate(left(0, j, l)); }),
+               matrix_of<p, n>([](int l, int i) { return right(0, i, l); }),
+               Matrix<T, n, m>{block.result(0, n * m)}.transposed());
+    } else {
+        block.emit<n, m, 1>(0, [](int matrix, int i, int j) {
+            return sum_of_products<p>([&](int l, T sum) {
+                return multiply_add(right(matrix, i, l), conjugate(left(matrix, j, l)), sum);
+            });
         });
-    });
+    }
     __syncthreads();
-    if (outcome.is_marked() && block.has_matrix()) {
+    if (verdict.is_marked() && Team::rank() == 0 && block.has_matrix()) {
         *block.result(0, n * m) = convert<T>(mark<Real>());
     }
 }
 
 SK_INLINE void run_lstsq(const Block &block, const sk_screening &screening)
 {
-    Outcome outcome = {};
+    Verdict verdict = {};
     int rank = 0;
     if constexpr (fits_by_bidiagonal) {
-        outcome = fit_by_bidiagonal(matrices[team], screening);
-        rank = outcome.has_failed ? 0 : n;
+        verdict = fit_by_bidiagonal(matrices[team], screening);
+        rank = verdict.has_failed ? 0 : n;
     } else {
-        outcome = decompose(screening);
+        verdict = decompose(matrices[team], screening);
         rank = fit_by_vectors(screening.rcond);
     }
     spoil_if(m <= n || rank < n, residuals);
-    conclude(block, outcome);
+    conclude(block, verdict);
     block.store<n, k>(0, sides);
     block.store<k>(1, residuals);
     block.store_scalar(2, rank);

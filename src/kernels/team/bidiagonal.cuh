@@ -2,7 +2,33 @@
 // That gives the singular values and the solution, at a fraction of the cost of singular vectors.
 #pragma once
 #include "kernels/team/bidiagonalization.cuh"
-#include "kernels/team/householder.cuh"
+
+// Applies I - tau v v^H to the columns of `a` from `start` on, of which there are at most
+// Count. v is 1 and then what lies under vectors(k, k). Each column goes to one lane, or to several
+// if the team has lanes to spare.
+template <int Count, class Team, class Vectors, class A, class T>
+SK_INLINE void reflect(Team team, Vectors vectors, A a, int k, int start, T tau)
+{
+    constexpr int m = Vectors::rows, n = A::columns;
+    constexpr int column_lanes = least(Team::lanes, power_of_two_from(Count));
+    constexpr int slices = Team::lanes / column_lanes;
+    const int slice = team.rank() / column_lanes;
+    for_each<n, column_lanes>(team, start, [&](int first) {
+        const int j = first + team.rank() % column_lanes;
+        const int begin = j < n ? k + 1 + slice : m;
+        T sum = j < n && slice == 0 ? a(k, j) : T{};
+        for_each<m, slices, 4>(team, begin, [&](int i) {
+            sum = multiply_add(conjugate(vectors(i, k)), a(i, j), sum);
+        });
+        const T weight = negate(multiply(tau, team_sum<column_lanes>(team, sum)));
+        if (j < n && slice == 0) {
+            a(k, j) = add(a(k, j), weight);
+        }
+        for_each<m, slices, 4>(
+            team, begin, [&](int i) { a(i, j) = multiply_add(vectors(i, k), weight, a(i, j)); });
+    });
+    team.sync();
+}
 
 template <class T, int M, int N>
 constexpr int bidiagonal_lanes = lanes_to_hold<T, M * N>;

@@ -5,15 +5,19 @@
 // Rayleigh quotients of the matrix as it was given, so they are exact for a diagonal one.
 // Others are resolved to a rounding of the largest.
 #pragma once
-#include "kernels/team/jacobi.cuh"
+#include "kernels/team/block_jacobi.cuh"
+#include "kernels/team/product.cuh"
 
-template <class Team, class T, int N>
-SK_INLINE void shift_spectrum(Team team, ColumnPairs<Team, T, N, N> &columns)
+template <class T, class Team, class Columns>
+SK_INLINE void shift_spectrum(Team team, Columns &columns)
 {
-    const auto bound = [](T x) { return sum_of_parts(x); };
-    const auto norm = team_max(team, fmax(columns.sum_of(0, bound), columns.sum_of(1, bound)));
+    RealOf<T> norm = 0;
+    columns.for_each_column([&](int side) {
+        norm = fmax(norm, columns.sum_of(side, [](T x) { return sum_of_parts(x); }));
+    });
+    norm = team_max(team, norm);
     const T shift = convert<T>(norm == 0 ? 1 : norm + norm / 2);
-    unrolled<2>([&](int side) {
+    columns.for_each_column([&](int side) {
         columns.for_each_value(side, [&](T &value, int row) {
             value = pick(row == columns.labels[side], add(value, shift), value);
         });
@@ -21,10 +25,11 @@ SK_INLINE void shift_spectrum(Team team, ColumnPairs<Team, T, N, N> &columns)
 }
 
 // Writes each column with the given length, a power of two.
-template <class Team, class T, int N, class V, class Real>
-SK_INLINE void publish_vectors(Team team, ColumnPairs<Team, T, N, N> &columns, V v, Real length)
+template <class Columns, class V, class Real>
+SK_INLINE void publish_vectors(Columns &columns, V v, Real length)
 {
-    unrolled<2>([&](int side) {
+    using T = ElementOf<V>;
+    columns.for_each_column([&](int side) {
         const Divisor<Real> norm(sqrt(columns.sum_of(side, [](T x) { return squared(x); })) /
                                  length);
         columns.for_each_value(side, [&](T value, int row) {
@@ -32,23 +37,32 @@ SK_INLINE void publish_vectors(Team team, ColumnPairs<Team, T, N, N> &columns, V
                 map_parts(value, [&](Real part) { return norm.ratio(part); });
         });
     });
-    team.sync();
 }
 
-// v^H a v for column j, from one triangle.
-template <class Team, class A, class V>
-SK_INLINE auto quadratic_form(Team team, A a, V v, int j)
+// Writes v^H a v for each column, times the square of `factor`.
+template <int Left = 0, class Team, class A, class V, class Values, class Real>
+SK_INLINE void find_quadratic_forms(Team team, A a, V v, Values values, Real factor)
 {
-    using T = ElementOf<A>;
-    constexpr int n = A::rows;
-    RealOf<T> total = 0;
-    for_each<n>(team, 0, [&](int i) {
-        T sum = {};
-        for_each<n, 1, 4>(team, i + 1, [&](int l) { sum = multiply_add(a(i, l), v(l, j), sum); });
-        sum = multiply_add(a(i, i), v(i, j), scaled(sum, 2));
-        total += real_part(multiply(conjugate(v(i, j)), sum));
+    using Images = GridPanel<Team, ElementOf<A>, A::rows, A::rows, Left>;
+    using Down = typename Images::Down;
+    using Across = typename Images::Across;
+    Images images = {};
+    add_product(images, adjoint(a), v); // which is a, read along its rows
+    Across::template from<Left>([&](int j) {
+        const int column = Across::index_or_first(j);
+        Real sum = 0;
+        unrolled<Down::slots>([&](int i) {
+            const auto own = conjugate(v(Down::index_or_first(i), column));
+            sum += Down::exists(i) ? real_part(multiply(own, images.values[i][j])) : 0;
+        });
+        sum = Down::sum(sum);
+        if (Down::place() == 0 && Across::exists(j)) {
+            values(column) = sum * factor * factor;
+        }
     });
-    return total;
+    if constexpr (Images::right < A::rows) {
+        find_quadratic_forms<Images::right>(team, a, v, values, factor);
+    }
 }
 
 // In no order. The vectors have the length 1 / inverse_length.
@@ -87,16 +101,14 @@ SK_INLINE Eigenpairs<Values, Vectors> find_eigenpairs(Team team, A a, Values val
     static_assert(is_matrix<A, T, n, n> && is_matrix<Values, Real, n> &&
                   is_matrix<Vectors, T, n, n>);
     mirror(team, a);
-    ColumnPairs<Team, T, n, n> columns(a);
-    shift_spectrum(team, columns);
+    auto columns = jacobi_columns(team, a, vectors);
+    shift_spectrum<T>(team, columns);
     const bool has_failed = !columns.orthogonalize();
 
     // Short vectors keep the sums of a huge matrix in range, and long ones those of a tiny matrix.
-    const Real length = columns.scale.exponent > 0 ? 1.0F / 128 : 128, inverse = 1 / length;
-    publish_vectors(team, columns, vectors, length);
-    share_out<n>(team, 0, [&](int j) {
-        values(j) = quadratic_form(team, a, vectors, j) * inverse * inverse;
-    });
+    const Real length = columns.scale.exponent > 0 ? 1.0F / 256 : 256, inverse = 1 / length;
+    publish_vectors(columns, vectors, length);
+    find_quadratic_forms(team, a, vectors, values, inverse);
     team.sync();
     return {values, vectors, inverse, has_failed};
 }

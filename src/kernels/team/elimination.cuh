@@ -1,4 +1,4 @@
-// What Gaussian elimination, its Gauss-Jordan form and Cholesky's share: rows in registers.
+// What Gaussian elimination and its Gauss-Jordan form share, within a warp: rows in registers.
 #pragma once
 #include "kernels/base/pivoting.cuh"
 #include "kernels/team/grid.cuh"
@@ -126,8 +126,12 @@ struct PivotedRows : DealtRows<Team, T, Height, Width> {
             const Key key = Keys::of(values[slot][0], positions[slot]);
             best = Keys::larger(best, positions[slot] >= k ? key : 0);
         });
-        const int chosen = Keys::position(
-            across_team(Team{}, best, [](Key x, Key y) { return Keys::larger(x, y); }));
+        if constexpr (is_short && Team::lanes == SK_WARP) {
+            best = largest_word_in_warp(best);
+        } else {
+            best = across_team(Team{}, best, [](Key x, Key y) { return Keys::larger(x, y); });
+        }
+        const int chosen = Keys::position(best);
 
         bool is_owner = false;
         unrolled<slots>([&](int slot) {
@@ -155,8 +159,9 @@ struct PivotedRows : DealtRows<Team, T, Height, Width> {
     }
 
 private:
-    // A short key has 15 bits of a double, which is stable. But lu_factor shows its choices.
-    static constexpr bool is_short = Height <= 32 && (sizeof(RealOf<T>) == 4 || !ShowsPivots);
+    // A short key has at least 10 bits of a number, which is stable. But lu_factor shows its
+    // choices.
+    static constexpr bool is_short = !ShowsPivots || (Height <= 32 && sizeof(RealOf<T>) == 4);
     using Key = Either<is_short, unsigned, unsigned long long>;
     using Keys = PivotKeys<Key, power_of_two_from(Height)>;
 

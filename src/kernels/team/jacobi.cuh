@@ -1,7 +1,9 @@
 // One-sided Jacobi: pairs of columns of an M x N matrix are rotated until all are orthogonal. The
 // rotations are not accumulated, which halves the work and the registers.
 #pragma once
-#include "kernels/team/matrix.cuh"
+#include "kernels/team/reductions.cuh"
+
+constexpr int most_sweeps = 60;
 
 // Each pair of columns needs a lane.
 template <class T, int M, int N>
@@ -42,6 +44,15 @@ struct ColumnPairs {
 
     static SK_INLINE int pair() { return Team::rank() % pair_lanes; }
     static SK_INLINE int row(int i) { return i * slices + Team::rank() / pair_lanes; }
+    static SK_INLINE bool has_first_row() { return row(0) == 0; }
+
+    // Calls visit(side) for the lane's first column, and for its second.
+    template <class Visit>
+    static SK_INLINE void for_each_column(Visit visit)
+    {
+        unrolled<2>(visit);
+        Team::sync();
+    }
 
     // Calls visit(value, row) for what the lane holds of the first or second column.
     template <class Visit>
@@ -69,9 +80,19 @@ struct ColumnPairs {
         return team_max<pair_lanes>(Team{}, largest);
     }
 
+    template <class To>
+    SK_INLINE void move_column(int side, To to, int column)
+    {
+        for_each_value(side, [&](T value, int row) { to(row, column) = value; });
+    }
+
+    SK_INLINE ColumnPairs()
+        : values{}, labels{2 * pair(), 2 * pair() + 1}, scale(0), is_finite(true)
+    {
+    }
+
     template <class From>
-    SK_INLINE explicit ColumnPairs(From a)
-        : values{}, labels{2 * pair(), 2 * pair() + 1}, scale(0), is_finite(false)
+    SK_INLINE explicit ColumnPairs(From a) : ColumnPairs()
     {
         Real poison = 0; // stays 0 unless a value is infinite or NaN
         unrolled<2>([&](int side) {
@@ -92,18 +113,49 @@ struct ColumnPairs {
     // columns while the rest of its warp goes on, so its result does not depend on them.
     SK_INLINE bool orthogonalize()
     {
-        constexpr int most_sweeps = 60;
         bool is_done = N == 1;
 #pragma unroll 1
-        for (int sweep = 0; sweep < most_sweeps && __any_sync(whole_warp, !is_done); ++sweep) {
-            bool has_changed = false;
-#pragma unroll 1
-            for (int step = 0; step < (pairs == 1 ? 1 : 2 * pairs); ++step) {
-                has_changed |= advance(is_done, step == 2 * (pairs - pair()) - 1);
-            }
-            is_done = Team::votes(has_changed) == 0;
+        for (int turn = 0; turn < most_sweeps && Team::must_join(!is_done); ++turn) {
+            is_done = Team::votes(sweep(is_done)) == 0;
         }
         return is_done && is_finite;
+    }
+
+    // Each of these two returns whether any of the lane's rotations was significant. This one takes
+    // every pair of columns, in the odd-even ordering: neighbours in a line are rotated and change
+    // places. The line is closed to a ring that turns by one column a step, so that every lane
+    // keeps its first column and passes on its second. The pair that spans the line's two ends must
+    // stay as it is, which in the turning ring is an exchange.
+    SK_INLINE bool sweep(bool is_done)
+    {
+        bool has_changed = false;
+#pragma unroll 1
+        for (int step = 0; step < (pairs == 1 ? 1 : 2 * pairs); ++step) {
+            const bool spans_ends = step == 2 * (pairs - pair()) - 1;
+            Rotation r = choose_rotation(!is_done && !spans_ends, square_of(0), square_of(1));
+            if (spans_ends) {
+                r = {0, convert<T>(1), convert<T>(1), 0, false};
+            }
+            exchange_if(spans_ends, labels[0], labels[1]);
+            has_changed |= advance(r);
+        }
+        return has_changed;
+    }
+
+    // Takes each first column with each second. So few steps can update the columns' squares, and
+    // need not sum them anew. One that cancels has had a significant rotation, so a sweep follows.
+    SK_INLINE bool cross()
+    {
+        Real x_square = square_of(0), y_square = square_of(1);
+        bool has_changed = false;
+#pragma unroll 1
+        for (int step = 0; step < pairs; ++step) {
+            const Rotation r = choose_rotation(true, x_square, y_square);
+            x_square -= r.shift;
+            y_square = from_next(y_square + r.shift);
+            has_changed |= advance(r);
+        }
+        return has_changed;
     }
 
 private:
@@ -111,31 +163,36 @@ private:
     struct Rotation {
         Real cosine;
         T into_x, into_y;
+        Real shift;          // from the square of x to that of y
         bool is_significant; // it may have left other pairs more than a rounding from orthogonal
     };
 
-    SK_INLINE Rotation choose_rotation(bool is_wanted) const
+    SK_INLINE Real square_of(int side) const
+    {
+        Real sum = 0;
+        unrolled<length>([&](int i) { sum = plus_squared(values[side][i], sum); });
+        return team_sum<pair_lanes>(Team{}, sum);
+    }
+
+    SK_INLINE Rotation choose_rotation(bool is_wanted, Real x_square, Real y_square) const
     {
         constexpr Real eps = epsilon<Real>;
         constexpr Real negligible = lift * lift * eps * eps * eps;
         // Rounding alone leaves about this cosine between two columns.
         const Real tolerance = (1 + sqrt(static_cast<Real>(M)) / 2) * eps;
 
-        T product = {};
-        Real x_square = 0, y_square = 0;
+        T products[2] = {}; // one sum would wait for each term
         unrolled<length>([&](int i) {
-            product = multiply_add(conjugate(values[0][i]), values[1][i], product);
-            x_square = plus_squared(values[0][i], x_square);
-            y_square = plus_squared(values[1][i], y_square);
+            T &sum = products[length > 8 ? i % 2 : 0];
+            sum = multiply_add(conjugate(values[0][i]), values[1][i], sum);
         });
-        product = team_sum<pair_lanes>(Team{}, product);
-        x_square = team_sum<pair_lanes>(Team{}, x_square);
-        y_square = team_sum<pair_lanes>(Team{}, y_square);
+        const T product =
+            team_sum<pair_lanes>(Team{}, length > 8 ? add(products[0], products[1]) : products[0]);
 
         const Real overlap = squared(product), both = x_square * y_square;
         if (!is_wanted || fmin(x_square, y_square) < negligible ||
             overlap <= tolerance * tolerance * both) {
-            return {1, T{}, T{}, false};
+            return {1, T{}, T{}, 0, false};
         }
         const Real half_gap = (y_square - x_square) / 2;
         const Real radius_square = half_gap * half_gap + overlap;
@@ -143,29 +200,26 @@ private:
         const Real inverse = inverse_root(adjacent * adjacent + overlap);
         const T sine = scaled(product, copysign(inverse, half_gap));
         const bool is_significant = overlap > eps / N * both || squared(sine) > eps / N;
-        return {adjacent * inverse, negate(conjugate(sine)), sine, is_significant};
+        return {adjacent * inverse, negate(conjugate(sine)), sine,
+                copysign(overlap * reciprocal(adjacent), half_gap), is_significant};
     }
 
-    // One step of the odd-even ordering, in which neighbours in a line are rotated and change
-    // places. The line is closed to a ring that turns by one column a step, so that every lane
-    // keeps its first column and passes on its second. The pair that spans the line's two ends must
-    // stay as it is, which in the turning ring is an exchange.
-    SK_INLINE bool advance(bool is_done, bool spans_ends)
+    template <class Value>
+    static SK_INLINE Value from_next(Value x)
     {
-        Rotation r = choose_rotation(!is_done && !spans_ends);
-        if (spans_ends) {
-            r = {0, convert<T>(1), convert<T>(1), false};
-        }
-        const int next = pair() + 1 < pairs ? pair() + 1 : pair() + 1 == pairs ? 0 : pair();
+        return from_lane<pair_lanes>(x, pair() + 1 < pairs    ? pair() + 1
+                                        : pair() + 1 == pairs ? 0
+                                                              : pair());
+    }
+
+    SK_INLINE bool advance(const Rotation &r)
+    {
         unrolled<length>([&](int i) {
             const T x = values[0][i], y = values[1][i];
             values[0][i] = multiply_add(r.into_x, y, scaled(x, r.cosine));
-            values[1][i] =
-                from_lane<pair_lanes>(multiply_add(r.into_y, x, scaled(y, r.cosine)), next);
+            values[1][i] = from_next(multiply_add(r.into_y, x, scaled(y, r.cosine)));
         });
-        const int passed = spans_ends ? labels[0] : labels[1];
-        labels[0] = spans_ends ? labels[1] : labels[0];
-        labels[1] = from_lane<pair_lanes>(passed, next);
+        labels[1] = from_next(labels[1]);
         return r.is_significant;
     }
 };

@@ -1,6 +1,7 @@
 // LU with partial pivoting, and what it gives: solutions and determinants.
 #pragma once
 #include "kernels/base/report.h"
+#include "kernels/team/block_lu.cuh"
 #include "kernels/team/elimination.cuh"
 #include "kernels/team/pivot_guard.cuh"
 #include "kernels/team/substitution.cuh"
@@ -104,11 +105,15 @@ template <LuFor Use, class Team, class A, class B, class Guard, class Note>
 SK_INLINE int factorize(Team team, A a, B b, Guard &guard, Note note_pivot)
 {
     guard.template equilibrate<Use == LuFor::factors>(a, b);
-    const Lu<Use, Team, A, B, decltype(guard.order()), Note> lu = {a, b, guard.order(), note_pivot};
-    if constexpr (Team::is_alone) {
-        return lu.factorize_alone(team);
+    const auto order = guard.order();
+    using InWarp = Lu<Use, Team, A, B, decltype(order), Note>;
+    if constexpr (Team::is_block) {
+        BlockLu<Team, A, decltype(order), Use == LuFor::factors>{a, order}.factorize(note_pivot);
+        return Use == LuFor::determinant ? 0 : first_zero_pivot(team, reordered(a, order));
+    } else if constexpr (Team::is_alone) {
+        return InWarp{a, b, order, note_pivot}.factorize_alone(team);
     } else {
-        return lu.template factorize_together<0>(team);
+        return InWarp{a, b, order, note_pivot}.template factorize_together<0>(team);
     }
 }
 
@@ -122,12 +127,15 @@ SK_INLINE LongProduct<ElementOf<A>> determinant(Team team, A a, Guard &guard)
     LongProduct<T> product;
     factorize<LuFor::determinant>(team, a, corner<n, 0>(a), guard, [&](int k, int chosen, T pivot) {
         product.include(chosen == k ? pivot : negate(pivot));
-        if (team.rank() == 0) {
+        if (!Team::is_block && team.rank() == 0) { // no factors are kept
             a(0, k) = pivot;
         }
     });
     team.sync();
-    if (guard.settle(0, matrix_of<n>([&](int k, int) { return size_word(a(0, k)); })) != 0) {
+    const auto size = [&](int k, int) {
+        return size_word(a(Team::is_block ? guard.order()(k) : 0, k));
+    };
+    if (guard.settle(0, matrix_of<n>(size)) != 0) {
         product = {T{}, 0};
     }
     if (guard.has_scaled) {
@@ -158,7 +166,7 @@ SK_INLINE int solve(Team team, A a, B b, Guard &guard)
     });
     if constexpr (keeps_factors) {
         const auto finish = [&](X &x) {
-            if constexpr (B::columns > 1) {
+            if constexpr (B::columns > 1 || Team::is_block) {
                 x.template substitute<Triangle::lower, Diagonal::unit>(a, order);
             }
             x.template substitute<Triangle::upper, Diagonal::stored>(a, order);

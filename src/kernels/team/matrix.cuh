@@ -59,6 +59,12 @@ SK_INLINE auto adjoint(A a)
     return matrix_of<A::columns, A::rows>([=](int i, int j) { return conjugate(a(j, i)); });
 }
 
+template <class T, class A>
+SK_INLINE auto converted(A a)
+{
+    return matrix_of<A::rows, A::columns>([=](int i, int j) { return convert<T>(a(i, j)); });
+}
+
 // Row i is row order(i) of a.
 template <class A, class Order>
 SK_INLINE auto reordered(A a, Order order)
@@ -68,13 +74,14 @@ SK_INLINE auto reordered(A a, Order order)
 }
 
 // A matrix for each of a block's teams, for a kernel to declare __shared__.
-template <class Owner, int Teams, class T, int Rows, int Columns = 1>
+template <class Owner, int Teams, class T, int Rows, int Columns = 1,
+          int Pitch = SK_SMALL_PITCH(Columns, Owner::lanes)>
 struct TeamMatrices {
     using Team = Owner;
     using Element = T;
-    static constexpr int rows = Rows, columns = Columns,
-                         pitch = SK_SMALL_PITCH(Columns, Team::lanes);
-    static constexpr int spacing = SK_SMALL_SPACING(Rows, Columns, Team::lanes);
+    static constexpr int rows = Rows, columns = Columns, pitch = Pitch;
+    static constexpr int spacing = SK_SPACING_OF(Rows, Pitch, Team::lanes);
+    static constexpr bool is_shared = true;
     alignas(SK_CHUNK_BYTES) T values[Teams * spacing];
 
     SK_INLINE Matrix<T, Rows, Columns, pitch> operator[](int i) { return {values + i * spacing}; }
@@ -89,6 +96,14 @@ SK_INLINE void assign(Team team, To to, From from)
     static_assert(is_matrix<From, ElementOf<To>, To::rows, n>);
     share_out<To::rows * n>(team, 0, [&](int i) { to(i / n, i % n) = from(i / n, i % n); });
     team.sync();
+}
+
+template <class Team, class To, class From>
+SK_INLINE void assign_if_present(Team team, To to, From from)
+{
+    if constexpr (To::columns > 0) {
+        assign(team, to, from);
+    }
 }
 
 // Makes the matrix what its lower triangle and real diagonal say.

@@ -90,7 +90,7 @@ public:
             deal<Team>(p, [&](int k) { has_doubt |= doubts(k, pivots(k)); });
         }
         // Alone, a team would test a larger matrix for so long that the whole launch ended later.
-        using Testers = Lanes<(m * p > 16 ? SK_WARP : lanes)>;
+        using Testers = Lanes<(m * p > 16 ? most(lanes, SK_WARP) : lanes)>;
         unsigned open = Testers::votes(Team::votes(has_doubt) != 0 && Team::rank() == 0);
 #pragma unroll 1
         for (; Testers::must_join(open != 0); open &= open - 1) {

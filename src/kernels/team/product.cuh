@@ -2,35 +2,41 @@
 #pragma once
 #include "kernels/team/grid.cuh"
 
-template <class T, int M, int N>
-constexpr int matmul_lanes = lanes_to_hold<Working<T>, M * N>;
-
-// out = a b. The whole result is summed in registers, so `out` may be either factor, or both.
-template <class Team, class A, class B, class Out>
-SK_INLINE void matmul(Team team, A a, B b, Out out)
+// Adds to a Grid its columns of a b.
+template <class Sums, class A, class B>
+SK_INLINE void add_product(Sums &sums, A a, B b)
 {
-    using T = ElementOf<Out>;
-    using Sum = Working<T>;
-    constexpr int m = Out::rows, n = Out::columns, depth = A::columns;
-    static_assert(is_matrix<A, T, m, depth> && is_matrix<B, T, depth, n>);
-    static_assert(Team::lanes >= matmul_lanes<T, m, n>, "too few lanes for the product");
-    using Sums = Grid<Team, Sum, m, n>;
+    using Sum = typename Sums::Element;
     using Down = typename Sums::Down;
     using Across = typename Sums::Across;
-
-    Sums sums = {};
-    for_each<depth, 1, 4>(team, 0, [&](int k) {
+    static_assert(A::columns == B::rows);
+    for_each<A::columns, 1, 4>(typename Sums::Team{}, 0, [&](int k) {
         Sum right[Across::slots];
-        unrolled<Across::slots>(
+        Across::template from<Sums::left>(
             [&](int j) { right[j] = convert<Sum>(b(k, Across::index_or_first(j))); });
         unrolled<Down::slots>([&](int i) {
             const Sum left = convert<Sum>(a(Down::index_or_first(i), k));
-            unrolled<Across::slots>([&](int j) {
+            Across::template from<Sums::left>([&](int j) {
                 sums.values[i][j] = multiply_add(left, right[j], sums.values[i][j]);
             });
         });
     });
+}
+
+// out = a b, a panel at a time. So `out` may be b; and also a, if one panel holds it, as it does
+// in any team within a warp.
+template <int Left = 0, class Team, class A, class B, class Out>
+SK_INLINE void matmul(Team team, A a, B b, Out out)
+{
+    using T = ElementOf<Out>;
+    constexpr int m = Out::rows, n = Out::columns, depth = A::columns;
+    static_assert(is_matrix<A, T, m, depth> && is_matrix<B, T, depth, n>);
+    GridPanel<Team, Working<T>, m, n, Left> sums = {};
+    add_product(sums, a, b);
     team.sync();
-    sums.for_each_value([&](Sum sum, int i, int j) { out(i, j) = convert<T>(sum); });
+    sums.for_each_value([&](Working<T> sum, int i, int j) { out(i, j) = convert<T>(sum); });
     team.sync();
+    if constexpr (sums.right < n) {
+        matmul<sums.right>(team, a, b, out);
+    }
 }

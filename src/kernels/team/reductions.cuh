@@ -12,12 +12,17 @@ SK_INLINE ElementOf<A> reduce(Team team, A a, ElementOf<A> identity, Combine com
     return across_team(team, x, combine);
 }
 
-// The first zero on the diagonal, counted from 1 as in LAPACK's info; or 0.
+// The first index under End that fails, counted from 1 as in LAPACK's info; or 0.
+template <int End, class Team, class Fails>
+SK_INLINE int first_failure(Team team, Fails fails)
+{
+    const auto places = matrix_of<End>([&](int i, int) { return fails(i) ? i : End; });
+    const int first = reduce(team, places, End, [](int x, int y) { return least(x, y); });
+    return first == End ? 0 : first + 1;
+}
+
 template <class Team, class A>
 SK_INLINE int first_zero_pivot(Team team, A a)
 {
-    constexpr int end = least(A::rows, A::columns);
-    const auto places = matrix_of<end>([&](int i, int) { return is_zero(a(i, i)) ? i : end; });
-    const int first = reduce(team, places, end, [](int x, int y) { return least(x, y); });
-    return first == end ? 0 : first + 1;
+    return first_failure<least(A::rows, A::columns)>(team, [&](int i) { return is_zero(a(i, i)); });
 }

@@ -12,6 +12,13 @@ SK_INLINE Real mark()
     return -infinity<Real>();
 }
 
+// On one matrix, by a fast route.
+struct Verdict {
+    bool has_failed, is_due; // for the careful method
+
+    SK_INLINE bool is_marked() const { return is_due && !has_failed; }
+};
+
 // Singular values up to this count as zero.
 template <class Real>
 SK_INLINE Real cutoff_for(double rcond, Real largest)
@@ -22,23 +29,24 @@ SK_INLINE Real cutoff_for(double rcond, Real largest)
 // The sizes that is_badly_scaled asks for, of a matrix at hand.
 template <class A, int M = A::rows, int N = A::columns>
 struct SizesOf {
-    static constexpr int lines = M + N, diagonal_length = M == N ? N : 0;
+    static constexpr int lines = M + N, diagonal_length = M == N ? N : 0, diagonals = 2;
     A a;
 
     // The rows, and then the columns.
     SK_INLINE auto line(int i) const
     {
         const bool is_row = i < M;
-        auto size = diagonal(0) * 0;
+        auto size = diagonal(0, 0) * 0;
 #pragma unroll 4
         for (int j = 0; j < M + is_row * (N - M); ++j) {
             size = fmax(size, largest_part(a(is_row ? i : j, is_row ? j : i - M)));
         }
         return size;
     }
-    SK_INLINE auto diagonal(int i) const
+    // The main one, or the next, which wraps round.
+    SK_INLINE auto diagonal(int which, int i) const
     {
-        return largest_part(a(i, i));
+        return largest_part(a(i, i + which < N ? i + which : 0));
     }
 };
 
@@ -54,7 +62,7 @@ SK_INLINE SizesOf<A> sizes_of(A a)
 template <class Group, class Values, class Sizes>
 SK_INLINE bool is_badly_scaled(const sk_screening &screening, int n, Values values, Sizes sizes)
 {
-    using Real = decltype(sizes.diagonal(0));
+    using Real = decltype(sizes.line(0));
     const auto limit = static_cast<Real>(screening.least_ratio);
     const auto spectrum = find_extremes<Group, 4>(n, Real{-1}, values);
     const bool is_wide = spectrum.smallest < limit * spectrum.largest;
@@ -63,11 +71,16 @@ SK_INLINE bool is_badly_scaled(const sk_screening &screening, int n, Values valu
         // In D A D, the values are spread as the squares of the lines' sizes can be.
         const auto lines =
             find_extremes<Group>(sizes.lines, Real{0}, [&](int i) { return sizes.line(i); });
-        // With small numbers or zeros on the diagonal, every line can have a large element.
-        const auto diagonal = find_extremes<Group>(sizes.diagonal_length, Real{-1},
-                                                   [&](int i) { return sizes.diagonal(i); });
+        // Every line can have a large element, and yet no diagonal have only large ones. One
+        // diagonal would often have a small element by chance.
+        Real smallest = 0;
+        for (int which = 0; which < Sizes::diagonals; ++which) {
+            const auto size = [&](int i) { return sizes.diagonal(which, i); };
+            smallest = fmax(smallest,
+                            find_extremes<Group>(sizes.diagonal_length, Real{-1}, size).smallest);
+        }
         const Real by_diagonal =
-            fmax(spectrum.smallest / spectrum.largest, diagonal.smallest / lines.largest);
+            fmax(spectrum.smallest / spectrum.largest, smallest / lines.largest);
         is_graded = squared(lines.smallest / lines.largest) < limit ||
                     by_diagonal * static_cast<Real>(n) < limit;
     }

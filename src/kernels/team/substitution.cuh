@@ -21,7 +21,8 @@ struct Sides {
     static_assert(Team::lanes >= substitution_lanes<N>, "too few lanes for substitution");
     static constexpr int most_bytes = 256; // in a lane's registers
     static constexpr int side_lanes =
-        least(Team::lanes / substitution_lanes<N>, power_of_two_from(K + 1) / 2);
+        most(least(Team::lanes / substitution_lanes<N>, power_of_two_from(K + 1) / 2),
+             Team::lanes / SK_WARP);
     static constexpr int row_lanes = Team::lanes / side_lanes;
     using Down = Dealt<Team, N, row_lanes, 1>;
     static constexpr int slots = Down::slots;
@@ -51,7 +52,9 @@ struct Sides {
         for (int pass = 0; pass < passes; ++pass) {
             Sides sides = {};
             sides.for_each_value(pass, [&](T &value, int i, int j) { value = from(i, j); });
-            solve(sides);
+            if (side_lanes <= K || Team::rank() / SK_WARP < K) { // a block may have warps to spare
+                solve(sides);
+            }
             Team::sync(); // the results may overwrite what another lane has read
             sides.for_each_value(pass, [&](T &value, int i, int j) { to(i, j) = value; });
         }

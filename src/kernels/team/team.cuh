@@ -1,7 +1,9 @@
-// A team is the consecutive lanes of a warp that work on one small matrix. The algorithms in this
-// folder take a team and matrices (matrix.cuh), own no shared memory, and keep to these rules:
+// A team is the consecutive lanes that work on one matrix: part of a warp, a warp, or a whole
+// block. The algorithms in this folder take a team and matrices (matrix.cuh), and keep to these
+// rules:
 //
 // - The whole warp makes each call. A team with no matrix works on whatever its memory holds.
+// - They own no shared memory, but for the little through which the warps of a block talk.
 // - Whoever writes shared memory synchronizes the team before returning; only an algorithm's own
 //   steps leave that to it. One that just reads ends by combining what its lanes have read. So a
 //   call can follow another with nothing between.
@@ -9,16 +11,22 @@
 //   vector that it borrows. It asserts both.
 #pragma once
 #include "kernels/base/groups.cuh"
+#include "kernels/team/dealing.h"
 
 // Combines the values of the lanes that are a multiple of Step apart. All get the same bits.
 template <int Step = 1, class Team, class Value, class Combine>
 SK_INLINE Value across_team(Team, Value x, Combine combine)
 {
+    if constexpr (Team::is_block) {
+        static_assert(Step == 1);
+        return WholeBlock::across(x, combine);
+    } else {
 #pragma unroll
-    for (int mask = Step; mask < Team::lanes; mask *= 2) {
-        x = combine(x, from_partner(x, mask));
+        for (int mask = Step; mask < Team::lanes; mask *= 2) {
+            x = combine(x, from_partner(x, mask));
+        }
+        return x;
     }
-    return x;
 }
 
 template <int Step = 1, class Team, class Value>
@@ -36,22 +44,24 @@ SK_INLINE Real team_max(Team team, Real x)
 // A team is also a group, for the algorithms that a block can run too: see groups.cuh.
 template <int Width>
 struct Lanes {
-    static_assert(Width <= SK_WARP && Width == power_of_two_from(Width));
+    static_assert(Width <= SK_KERNEL_THREADS && Width == power_of_two_from(Width));
     static constexpr int lanes = Width;
-    static constexpr bool is_alone = Width == 1;
+    static constexpr bool is_alone = Width == 1, is_block = Width > SK_WARP;
 
-    static SK_INLINE int index() { return static_cast<int>(threadIdx.x / Width); } // in the block
+    static SK_INLINE int index() { return is_block ? 0 : static_cast<int>(threadIdx.x / Width); }
     static SK_INLINE int rank() { return static_cast<int>(threadIdx.x % Width); }
     static SK_INLINE int size() { return Width; }
     static SK_INLINE void sync()
     {
-        if constexpr (!is_alone) {
+        if constexpr (is_block) {
+            __syncthreads();
+        } else if constexpr (!is_alone) {
             __syncwarp();
         }
     }
     static SK_INLINE bool must_join(bool is_needed)
     {
-        return is_alone ? is_needed : __any_sync(whole_warp, is_needed);
+        return is_alone || is_block ? is_needed : __any_sync(whole_warp, is_needed);
     }
     // Passes over NaN.
     template <class Real>
@@ -64,11 +74,13 @@ struct Lanes {
     {
         return team_sum(Lanes{}, x);
     }
-    // A bit for each lane.
+    // A bit for each lane, or just one for all of a block.
     static SK_INLINE unsigned votes(bool vote)
     {
         if constexpr (is_alone) {
             return vote;
+        } else if constexpr (is_block) {
+            return WholeBlock::across(unsigned{vote}, [](unsigned x, unsigned y) { return x | y; });
         } else {
             return __ballot_sync(whole_warp, vote) >> (threadIdx.x % 32 / Width * Width) &
                    whole_warp >> (32 - Width);
@@ -76,9 +88,10 @@ struct Lanes {
     }
 };
 
-// The fewest lanes that keep so many elements in 128 registers each, or else a whole warp.
+// The fewest lanes that keep so many elements in their registers, or else a whole warp.
 template <class T, int Count>
-constexpr int lanes_to_hold = least(SK_WARP, power_of_two_from(ceil_div(Count * sizeof(T), 512)));
+constexpr int lanes_to_hold = least(SK_WARP,
+                                    power_of_two_from(ceil_div(Count * sizeof(T), SK_LANE_BYTES)));
 
 // Visits every Step-th index from `begin` up to End. A lane that is alone may hold its matrix in
 // registers, so its loops are unrolled.

@@ -35,7 +35,8 @@ void sk_linalg_prepare_for_cpu(sk_task *task);
  * context is current. */
 sk_status sk_problem_run(sk_stream *stream, const sk_problem *problem, const sk_problem *whole);
 
-sk_status sk_problem_explain(const sk_problem *problem, sk_explanation *explanation);
+sk_status sk_problem_explain(const sk_device *device, const sk_problem *problem,
+                             sk_explanation *explanation);
 
 /* ---- routines/svd.c ---- */
 

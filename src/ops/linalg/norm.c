@@ -208,12 +208,11 @@ static uint32_t item_axes(const sk_task *task, const sk_view *view)
 
 static sk_status explain(const sk_device *device, const sk_task *task, sk_explanation *explanation)
 {
-    (void)device;
     const sk_norm norm = norm_of(task);
     if (is_spectral(&norm)) {
         spectrum posed;
         SK_TRY(pose(&norm, &posed));
-        return sk_problem_explain(&posed.problem, explanation);
+        return sk_problem_explain(device, &posed.problem, explanation);
     }
     return sk_explain_kernel(task, "reduction", "this norm is a reduction", explanation);
 }

@@ -8,9 +8,11 @@ const sk_method sk_by_filling = {.route = "none", .name = "none"};
 const sk_method sk_by_small_kernel = {.route = "kernel", .name = "specialised"};
 
 enum {
-    /* A medium kernel can take two seconds to compile, which only so many matrices are worth. They
-     * are fewer for a routine that iterates, where cuSOLVER would take a millisecond over each. */
+    /* A kernel past the small sizes can take two seconds to compile, which only so many matrices
+     * are worth, or so many elements. They are fewer for a routine that iterates, where cuSOLVER
+     * would take a millisecond over each. */
     MEDIUM_MATRICES = 512,
+    MEDIUM_ELEMENTS = 1 << 21,
     MEDIUM_SPECTRA = 16,
 
     /* A piece has at most PIECE_MATRICES, which no vendor's grid or int overflows on, and workspace
@@ -64,7 +66,9 @@ bool sk_suits_small_kernel(const sk_problem *problem)
 {
     const sk_fit fit = sk_small_fit(problem);
     const int fewest = problem->routine->iterates ? MEDIUM_SPECTRA : MEDIUM_MATRICES;
-    return fit == SK_FITS_SMALL || (fit == SK_FITS_MEDIUM && problem->count >= fewest);
+    return fit == SK_FITS_SMALL ||
+           (fit != SK_FITS_NO_KERNEL &&
+            problem->count >= sk_min(fewest, MEDIUM_ELEMENTS / (problem->m * problem->n)));
 }
 
 static const char *reason_for_steps(const sk_problem *problem, const sk_linalg_plan *plan)
@@ -75,7 +79,7 @@ static const char *reason_for_steps(const sk_problem *problem, const sk_linalg_p
     if (problem->b && problem->k == 0) {
         return "b has no columns, which no small kernel takes";
     }
-    return sk_small_fit(problem) == SK_FITS_MEDIUM
+    return sk_small_fit(problem) > SK_FITS_SMALL
                ? "the matrices are too few to be worth a kernel for their shape"
                : "the problem is too large for one small kernel";
 }
@@ -102,7 +106,8 @@ void sk_linalg_make_plan(const sk_problem *problem, sk_linalg_plan *plan)
     plan->reason = plan->reason ? plan->reason : reason_for_steps(problem, plan);
 }
 
-sk_status sk_linalg_confirm_plan(const sk_problem *problem, sk_linalg_plan *plan)
+sk_status sk_linalg_confirm_plan(const sk_device *device, const sk_problem *problem,
+                                 sk_linalg_plan *plan)
 {
     sk_linalg_make_plan(problem, plan);
     if (plan->piece_matrices && sk_max(sk_max(problem->m, problem->n), problem->k) > INT_MAX) {
@@ -110,7 +115,7 @@ sk_status sk_linalg_confirm_plan(const sk_problem *problem, sk_linalg_plan *plan
                        INT_MAX);
     }
     const sk_method *hoped = sk_main_method(plan);
-    SK_TRY(hoped->confirm ? hoped->confirm(problem, plan) : SK_OK);
+    SK_TRY(hoped->confirm ? hoped->confirm(device, problem, plan) : SK_OK);
     if (sk_main_method(plan) != hoped) {
         plan->piece_matrices = sk_choose_piece(problem, plan);
         plan->reason = reason_for_steps(problem, plan);

@@ -1,8 +1,9 @@
-/* Choosing a problem's route. The choice depends on the operands and the libraries alone, and holds
- * for every piece of the stack. The thresholds between routes, here and in routines/, come from
- * timings on an H100 and an H200, and lie between the sizes that were timed. */
+/* Choosing a problem's route. The choice depends on the operands, the GPU and the libraries alone,
+ * and holds for every piece of the stack. The thresholds between routes, here and in routines/,
+ * come from timings on an H100 and an H200, and lie between the sizes that were timed. */
 #pragma once
 
+#include "device/device.h"
 #include "ops/linalg/problem.h"
 
 typedef struct sk_linalg_plan sk_linalg_plan;
@@ -12,9 +13,9 @@ typedef struct {
     const char *route, *name; /* as sk.explain gives them */
     bool is_looped;           /* it takes a call for each matrix */
 
-    /* For one that some releases of CUDA lack: opens its library, and then fails or changes the
+    /* For one that some releases of CUDA lack, or that suits only some GPUs: fails or changes the
      * plan's steps if need be. May be NULL. */
-    sk_status (*confirm)(const sk_problem *problem, sk_linalg_plan *plan);
+    sk_status (*confirm)(const sk_device *device, const sk_problem *problem, sk_linalg_plan *plan);
 } sk_method;
 
 /* Filling is for empty matrices. */
@@ -37,8 +38,10 @@ struct sk_linalg_plan {
 /* Pure: it takes every method to be there. */
 void sk_linalg_make_plan(const sk_problem *problem, sk_linalg_plan *plan);
 
-/* The same, for the installed CUDA. A library is opened only for a plan that depends on it. */
-sk_status sk_linalg_confirm_plan(const sk_problem *problem, sk_linalg_plan *plan);
+/* The same, for that GPU and the installed CUDA. A library is opened only for a plan that depends
+ * on it. */
+sk_status sk_linalg_confirm_plan(const sk_device *device, const sk_problem *problem,
+                                 sk_linalg_plan *plan);
 
 /* The step that a user would name: the last factorization, else the solve. */
 const sk_method *sk_main_method(const sk_linalg_plan *plan);

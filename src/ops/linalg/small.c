@@ -2,11 +2,15 @@
 
 #include "jit/launch.h"
 #include "ops/linalg/routine.h"
+#include "ops/panel.h"
+#include "ops/scratch.h"
 
 _Static_assert((int)SK_SMALL_OUTPUTS == (int)SK_LINALG_OUTPUTS, "each output has its address");
 
 /* The most elements in each input and each output. */
-enum { SMALL_ELEMENTS = 32 * 32, MEDIUM_ELEMENTS = 64 * 64 };
+enum { SMALL_ELEMENTS = 32 * 32, MEDIUM_ELEMENTS = 64 * 64, BLOCK_ELEMENTS = 128 * 128 };
+
+enum { WORKSPACE_BYTES = 256 << 20 };
 
 static bool has_at_most(int64_t elements, int64_t rows, int64_t columns)
 {
@@ -26,12 +30,11 @@ static bool operands_have_at_most(int64_t elements, const sk_problem *problem)
     return fits;
 }
 
-/* Sets the options that do not depend on where the inputs lie. False if the problem does not fit.
- */
-static bool shape_kernel(const sk_problem *problem, sk_small_options *options)
+/* Sets the options that do not depend on where the inputs lie. */
+static sk_fit shape_kernel(const sk_problem *problem, int shared_bytes, sk_small_options *options)
 {
-    if (!problem->routine->kernel || !operands_have_at_most(MEDIUM_ELEMENTS, problem)) {
-        return false;
+    if (!problem->routine->kernel || !operands_have_at_most(BLOCK_ELEMENTS, problem)) {
+        return SK_FITS_NO_KERNEL;
     }
     *options = (sk_small_options){.result_type = (int)problem->dtype,
                                   .routine = (int)problem->routine->variant,
@@ -44,17 +47,16 @@ static bool shape_kernel(const sk_problem *problem, sk_small_options *options)
                                   .full = problem->options.full && problem->m != problem->n,
                                   .raw = problem->options.raw,
                                   .hermitian = problem->options.hermitian};
-    return sk_small_shape(problem->routine->kernel, options,
-                          operands_have_at_most(SMALL_ELEMENTS, problem));
+    const sk_fit size = operands_have_at_most(SMALL_ELEMENTS, problem)    ? SK_FITS_SMALL
+                        : operands_have_at_most(MEDIUM_ELEMENTS, problem) ? SK_FITS_MEDIUM
+                                                                          : SK_FITS_BLOCK;
+    return sk_small_shape(problem->routine->kernel, options, size, shared_bytes);
 }
 
 sk_fit sk_small_fit(const sk_problem *problem)
 {
     sk_small_options options;
-    if (!shape_kernel(problem, &options)) {
-        return SK_FITS_NO_KERNEL;
-    }
-    return operands_have_at_most(SMALL_ELEMENTS, problem) ? SK_FITS_SMALL : SK_FITS_MEDIUM;
+    return shape_kernel(problem, SK_MOST_SHARED_BYTES, &options);
 }
 
 #define SET_INPUT_OPTIONS(name, operand)                                                           \
@@ -66,11 +68,11 @@ sk_fit sk_small_fit(const sk_problem *problem)
          matrices[operand].columns > 1 && sk_matrix_is_transposed(&matrices[operand]),             \
      o->name##_flags = origins[operand].flags)
 
-const sk_family *sk_small_make_plan(const sk_problem *problem, sk_small_options *o,
-                                    sk_small_params *params)
+const sk_family *sk_small_make_plan(const sk_problem *problem, int shared_bytes,
+                                    sk_small_options *o, sk_small_params *params)
 {
     const sk_linalg_routine *routine = problem->routine;
-    shape_kernel(problem, o);
+    const sk_fit fit = shape_kernel(problem, shared_bytes, o);
     const sk_view a = sk_transformed(
         problem->a, routine->specialise ? routine->specialise(problem, o) : SK_AS_IT_IS);
 
@@ -92,23 +94,39 @@ const sk_family *sk_small_make_plan(const sk_problem *problem, sk_small_options 
     for (int i = 0; i < SK_SMALL_OUTPUTS; ++i) {
         params->outputs[i] = problem->outputs[i] ? (char *)problem->outputs[i]->address : NULL;
     }
-    return &routine->kernel->family;
+    return fit == SK_FITS_BLOCK ? routine->kernel->block_family : &routine->kernel->family;
+}
+
+static sk_status launch(sk_stream *stream, const sk_problem *problem, sk_scratch *workspace)
+{
+    const sk_device *device = stream->context->device;
+    sk_small_options options;
+    sk_small_params params;
+    const sk_family *family = sk_small_make_plan(problem, device->shared_bytes, &options, &params);
+    const double work = options.matrices * sk_matrix_work(problem);
+    int64_t left = sk_ceil_div(problem->count, options.matrices);
+    const bool is_brief = sk_is_brief((double)left * work);
+    int64_t most = is_brief ? left : sk_min(left, sk_launch_blocks(device, work));
+    if (options.large_bytes > options.dynamic_bytes) {
+        const int64_t rounds = WORKSPACE_BYTES / options.large_bytes / device->multiprocessors;
+        most = sk_min(most, sk_max(rounds, 1) * device->multiprocessors);
+        SK_TRY(sk_scratch_allocate(stream, SK_UINT8, &(sk_shape){2, {most, options.large_bytes}},
+                                   workspace));
+        params.workspace = (char *)workspace->view.address;
+    }
+    for (; left > 0; left -= most, params.first += most * options.matrices) {
+        const sk_grid grid = {sk_min(left, most), options.matrices * options.lanes,
+                              options.dynamic_bytes};
+        SK_TRY(is_brief ? SK_OK : sk_stream_pace(stream, (double)grid.blocks * work));
+        SK_TRY(sk_launch_grid(stream, family, &options, grid, &params));
+    }
+    return SK_OK;
 }
 
 sk_status sk_small_run(sk_stream *stream, const sk_problem *problem)
 {
-    sk_small_options options;
-    sk_small_params params;
-    const sk_family *family = sk_small_make_plan(problem, &options, &params);
-    const double work = options.matrices * sk_matrix_work(problem);
-    int64_t left = sk_ceil_div(problem->count, options.matrices);
-    const bool is_brief = sk_is_brief((double)left * work);
-    const int64_t most = is_brief ? left : sk_launch_blocks(stream->context->device, work);
-    for (; left > 0; left -= most, params.first += most * options.matrices) {
-        const int64_t blocks = sk_min(left, most);
-        SK_TRY(is_brief ? SK_OK : sk_stream_pace(stream, (double)blocks * work));
-        SK_TRY(
-            sk_launch(stream, family, &options, blocks, options.matrices * options.lanes, &params));
-    }
-    return SK_OK;
+    sk_scratch workspace = {0};
+    const sk_status status = launch(stream, problem, &workspace);
+    sk_scratch_free(stream, &workspace);
+    return status;
 }

@@ -6,8 +6,7 @@
 enum {
     WARP_BYTES = 24 << 10, /* more shared memory would leave a multiprocessor too few warps */
     BLOCK_BYTES = 8 << 10, /* a block grows until it holds this much, or half in two warps */
-    MOST_THREADS = 256,
-    MOST_WORDS = 184, /* that a lane can hold at all */
+    MOST_WORDS = SK_MOST_LANE_BYTES / 4,
     SPARE_WORDS = 56, /* that a lane needs beside the matrix, for each word of a real */
     SAVED_WORDS = 40  /* of those, by a team's elimination in double precision */
 };
@@ -24,65 +23,127 @@ sk_demand sk_elimination_demand(const sk_small_options *o, int lane_elements)
     const int64_t rows = sk_ceil_div(o->m, o->lanes);
     const int64_t sides = sk_ceil_div((int64_t)p * (o->k + o->n - p), o->lanes);
     return (sk_demand){
-        .shared_bytes = sk_matrix_bytes(o, o->m, o->n) + sk_matrix_bytes(o, o->m, o->k) +
-                        sk_vector_bytes(o, o->m, 4) + sk_vector_bytes(o, p, 8),
+        .large_bytes = sk_matrix_bytes(o, o->m, o->n) + sk_matrix_bytes(o, o->m, o->k),
+        .shared_bytes = sk_vector_bytes(o, o->m, 4) + sk_vector_bytes(o, p, 8),
         .words = sk_words(o, sk_max(rows * p, sk_min(sides, SK_LANE_ELEMENTS)) + 2 * rows),
         .saved_words = o->lanes > 1 && sk_real_size(o) > 4 ? SAVED_WORDS : 0,
         .wants_lanes = rows > SK_LANE_ROWS || sk_overflows_lane(o, rows * p, lane_elements)};
 }
 
-sk_demand sk_jacobi_demand(const sk_small_options *o)
+sk_demand sk_grid_demand(const sk_small_options *o, int m, int n, int lane_words)
+{
+    const int rows = sk_rows_in_lane(o->lanes, m, n);
+    const int words = sk_words(o, (int64_t)rows * sk_columns_in_lane(o->lanes, m, n));
+    return (sk_demand){.large_bytes = sk_grid_bytes(o, m, n),
+                       .shared_bytes = sk_matrix_bytes(o, (int)sk_min(m, n), 1),
+                       .words = (o->lanes > SK_WARP ? (int)sk_min(words, SK_LANE_WORDS) : words) +
+                                sk_words(o, rows),
+                       .wants_lanes = words > lane_words};
+}
+
+sk_demand sk_jacobi_demand(const sk_small_options *o, int vector_columns)
 {
     const int p = (int)sk_min(o->m, o->n);
     const int longer = (int)sk_max(o->m, o->n);
-    int pair_lanes = 1;
-    while (2 * pair_lanes < p) {
-        pair_lanes *= 2;
-    }
-    const int64_t elements = 2 * sk_ceil_div(longer, sk_max(o->lanes / pair_lanes, 1));
-    const int vectors =
-        2 * sk_vector_bytes(o, p, sk_real_size(o)) + sk_matrix_bytes(o, p, 1) +
-        (o->has_extra ? sk_vector_bytes(o, 1, 8) : 0) +
-        (o->k ? sk_matrix_bytes(o, p, 1) + sk_vector_bytes(o, o->k, sk_real_size(o)) : 0);
-    return (sk_demand){
-        .shared_bytes = sk_matrix_bytes(o, longer, p) +
-                        sk_matrix_bytes(o, longer, o->full ? longer : p) +
-                        sk_matrix_bytes(o, longer, o->k) + sk_matrix_bytes(o, p, o->k) + vectors,
-        .words = sk_words(o, elements + 4),
-        .wants_lanes = o->lanes < pair_lanes || sk_overflows_lane(o, elements, SK_LANE_ELEMENTS) ||
-                       (o->lanes == 1 && longer > SK_LANE_ROWS)};
+    const int size = sk_dtypes[o->result_type].size;
+    const int64_t held = 2LL * sk_slots(longer, sk_pair_slices(o->lanes, longer, p, size));
+    const bool is_short_of_lanes =
+        o->lanes > SK_WARP
+            ? o->lanes < p || o->lanes / SK_WARP < sk_column_groups(o->lanes, longer, p, size) / 2
+            : 2 * o->lanes < p ||
+                  (o->lanes == SK_WARP ? sk_words(o, held + 4) > MOST_WORDS
+                                       : sk_overflows_lane(o, held, SK_LANE_ELEMENTS));
+    return (sk_demand){.large_bytes = sk_matrix_bytes(o, longer, p) +
+                                      sk_matrix_bytes(o, longer, vector_columns),
+                       .shared_bytes = 2 * sk_vector_bytes(o, p, sk_real_size(o)),
+                       .busy_bytes = sk_matrix_bytes(o, longer, vector_columns),
+                       .words = sk_words(o, held + 4),
+                       .wants_lanes = is_short_of_lanes};
 }
 
 static bool fills_block(int threads, int bytes)
 {
-    return threads >= MOST_THREADS || bytes >= (threads > SK_WARP ? BLOCK_BYTES / 2 : BLOCK_BYTES);
+    return threads >= SK_KERNEL_THREADS ||
+           bytes >= (threads > SK_WARP ? BLOCK_BYTES / 2 : BLOCK_BYTES);
 }
 
-bool sk_small_shape(const sk_small_kernel *kernel, sk_small_options *o, bool is_small)
+static int bytes_of(sk_demand need)
 {
-    sk_demand need;
-    for (o->lanes = 1;; o->lanes *= 2) {
-        need = kernel->demand(o);
-        if (o->lanes == SK_WARP ||
-            (!need.wants_lanes && need.shared_bytes * (SK_WARP / o->lanes) <= WARP_BYTES)) {
-            break;
+    return need.large_bytes + need.shared_bytes;
+}
+
+/* Beside the stacks: the offsets of strided inputs, and the rounding of each array. */
+static int other_bytes(const sk_small_options *o)
+{
+    enum { MAILBOX_BYTES = 3 << 10 }; /* see groups.cuh */
+    return SK_OPERANDS * o->matrices * (int)sizeof(long long) + 12 * SK_CHUNK_BYTES +
+           (o->lanes > SK_WARP ? MAILBOX_BYTES : 0);
+}
+
+static sk_demand choose_lanes(const sk_small_kernel *kernel, sk_small_options *o, int least,
+                              int most)
+{
+    for (o->lanes = least;; o->lanes *= 2) {
+        const sk_demand need = kernel->demand(o);
+        const bool is_light =
+            o->lanes >= SK_WARP || bytes_of(need) * (SK_WARP / o->lanes) <= WARP_BYTES;
+        if (o->lanes == most || (!need.wants_lanes && is_light)) {
+            return need;
         }
     }
-    if (!is_small && need.words > MOST_WORDS) {
+}
+
+static int count_resident_blocks(const sk_small_options *o, sk_demand need)
+{
+    const int registers = need.words + SPARE_WORDS * sk_real_size(o) / 4 - need.saved_words;
+    const int64_t threads = sk_min(REGISTERS / registers, RESIDENT_THREADS);
+    const int64_t blocks = sk_min(threads / o->matrices / o->lanes,
+                                  RESIDENT_BYTES / (o->matrices * bytes_of(need) + RESERVED_BYTES));
+    return (int)sk_max(sk_min(blocks, RESIDENT_BLOCKS), 1);
+}
+
+/* False if a block cannot hold one matrix: in its shared memory or, unless it is small, in its
+ * registers. */
+static bool shape_in_warp(const sk_small_kernel *kernel, sk_small_options *o, bool is_small)
+{
+    const sk_demand need = choose_lanes(kernel, o, 1, SK_WARP);
+    if (!is_small && (need.words > MOST_WORDS || (need.wants_lanes && kernel->block_family))) {
         return false;
     }
     o->matrices = SK_WARP / o->lanes;
-    while (!fills_block(o->matrices * o->lanes, o->matrices * need.shared_bytes)) {
+    while (!fills_block(o->matrices * o->lanes, o->matrices * bytes_of(need))) {
         o->matrices *= 2;
     }
-    const int threads = o->matrices * o->lanes;
-    const int registers = need.words + SPARE_WORDS * sk_real_size(o) / 4 - need.saved_words;
-    const int resident = (int)sk_min(REGISTERS / registers, RESIDENT_THREADS);
-    const int64_t blocks = sk_min(
-        resident / threads, RESIDENT_BYTES / (o->matrices * need.shared_bytes + RESERVED_BYTES));
-    o->blocks = is_small ? (int)sk_max(sk_min(blocks, RESIDENT_BLOCKS), 1) : 1;
+    o->blocks = is_small ? count_resident_blocks(o, need) : 1;
+    return o->matrices * bytes_of(need) + other_bytes(o) <= SK_MOST_SHARED_BYTES;
+}
 
-    /* Beside the stacks: the offsets of strided inputs, and the rounding of each array. */
-    const int others = SK_OPERANDS * o->matrices * (int)sizeof(long long) + 12 * SK_CHUNK_BYTES;
-    return o->matrices * need.shared_bytes + others <= SK_MOST_SHARED_BYTES;
+static bool shape_in_block(const sk_small_kernel *kernel, sk_small_options *o, int shared_bytes)
+{
+    sk_demand need = choose_lanes(kernel, o, 2 * SK_WARP, SK_KERNEL_THREADS);
+    o->matrices = 1;
+    o->large_bytes = need.large_bytes;
+    if (need.busy_bytes && count_resident_blocks(o, need) == 1) {
+        need.large_bytes =
+            need.busy_bytes; /* the rest lie in the workspace, if a second block then fits */
+        need.large_bytes = count_resident_blocks(o, need) > 1 ? need.busy_bytes : o->large_bytes;
+    }
+    o->blocks = count_resident_blocks(o, need);
+    o->dynamic_bytes =
+        (int)sk_min(need.large_bytes, shared_bytes - need.shared_bytes - other_bytes(o));
+    return !need.is_better_split && need.shared_bytes + other_bytes(o) <= SK_MOST_SHARED_BYTES;
+}
+
+sk_fit sk_small_shape(const sk_small_kernel *kernel, sk_small_options *o, sk_fit size,
+                      int shared_bytes)
+{
+    enum { LONGEST_COLUMN = 4096 }; /* in bytes; it lies in the registers of one warp */
+    if (size != SK_FITS_BLOCK && shape_in_warp(kernel, o, size == SK_FITS_SMALL)) {
+        return size;
+    }
+    return size != SK_FITS_SMALL && kernel->block_family &&
+                   (int64_t)o->m * sk_dtypes[o->result_type].size <= LONGEST_COLUMN &&
+                   shape_in_block(kernel, o, shared_bytes)
+               ? SK_FITS_BLOCK
+               : SK_FITS_NO_KERNEL;
 }

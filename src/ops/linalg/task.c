@@ -60,7 +60,7 @@ sk_status sk_problem_run(sk_stream *stream, const sk_problem *problem, const sk_
         return SK_OK;
     }
     sk_linalg_plan plan;
-    SK_TRY(sk_linalg_confirm_plan(whole, &plan));
+    SK_TRY(sk_linalg_confirm_plan(stream->context->device, whole, &plan));
     if (plan.piece_matrices) {
         return sk_large_run(stream, problem, &plan);
     }
@@ -68,10 +68,11 @@ sk_status sk_problem_run(sk_stream *stream, const sk_problem *problem, const sk_
     return sk_is_screened(problem) ? sk_careful_run(stream, problem, false) : SK_OK;
 }
 
-sk_status sk_problem_explain(const sk_problem *problem, sk_explanation *explanation)
+sk_status sk_problem_explain(const sk_device *device, const sk_problem *problem,
+                             sk_explanation *explanation)
 {
     sk_linalg_plan plan;
-    SK_TRY(sk_linalg_confirm_plan(problem, &plan));
+    SK_TRY(sk_linalg_confirm_plan(device, problem, &plan));
     const sk_method *method = sk_main_method(&plan);
     *explanation = (sk_explanation){method->route, method->name, .reason = plan.reason};
     if (!plan.piece_matrices || method == &sk_by_filling) {
@@ -101,10 +102,9 @@ sk_status sk_linalg_run(sk_stream *stream, const sk_task *task)
 sk_status sk_linalg_explain(const sk_device *device, const sk_task *task,
                             sk_explanation *explanation)
 {
-    (void)device;
     sk_problem problem;
     sk_problem_of(task, &problem);
-    return sk_problem_explain(&problem, explanation);
+    return sk_problem_explain(device, &problem, explanation);
 }
 
 int64_t sk_linalg_piece(const sk_task *task)

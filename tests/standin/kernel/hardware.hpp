@@ -43,6 +43,21 @@ void copy_async(void *shared, const void *global)
     standin_kernel.machine.start_copy(shared, global, Bytes);
 }
 
+template <int Bytes>
+void copy_async_if(bool is_wanted, void *shared, const void *global)
+{
+    if (is_wanted) {
+        copy_async<Bytes>(shared, global);
+    }
+}
+
+inline unsigned largest_word_in_warp(unsigned word)
+{
+    return __reduce_max_sync(~0U, word);
+}
+
+inline void forget_loads() {}
+
 inline void wait_for_copies()
 {
     standin_kernel.machine.finish_copies(-1);

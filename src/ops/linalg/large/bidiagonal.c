@@ -142,7 +142,7 @@ sk_status sk_bidiagonalize(sk_piece *piece, sk_bidiagonal_form *form, const sk_v
     SK_TRY(allocate_each(piece, n * n, &form->p.tails));
     SK_TRY(allocate_each(piece, 2 * n, &form->p.factors));
     SK_TRY(allocate_each(piece, 2 * n, &form->q.factors));
-    SK_TRY(sk_piece_allocate(piece, problem->count * n * sizeof(sk_band_row), &form->band));
+    SK_TRY(sk_piece_allocate(piece, problem->count * n * 2 * sk_itemsize(s), &form->band));
     SK_TRY(reduce(piece, form));
     return find_values(piece, form, s);
 }

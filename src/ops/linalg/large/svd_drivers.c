@@ -5,7 +5,19 @@
 
 static const sk_method by_gesvd = {.route = "cusolver", .name = "Xgesvd", .is_looped = true};
 static const sk_method by_gesvdj = {.route = "cusolver", .name = "gesvdj", .is_looped = true};
-static const sk_method by_gesvdp = {.route = "cusolver", .name = "Xgesvdp", .is_looped = true};
+
+/* The polar decomposition always runs in double precision. */
+static sk_status confirm_polar(const sk_device *device, const sk_problem *problem,
+                               sk_linalg_plan *plan)
+{
+    if (device->has_slow_doubles && sk_real_dtype(problem->dtype) == SK_FLOAT32) {
+        plan->factor = &by_gesvd;
+    }
+    return SK_OK;
+}
+
+static const sk_method by_gesvdp = {"cusolver", "Xgesvdp", .is_looped = true,
+                                    .confirm = confirm_polar};
 
 /* QR iteration is the fastest SVD up to one order, Jacobi's method up to the next, and then the
  * polar decomposition. For each dtype: without vectors, and with them. */

@@ -3,12 +3,23 @@
 
 /* ---- Small matrices ---- */
 
+/* Teams that share a warp take fewer, or its shared memory would leave room for too few warps. */
+enum { LANE_WORDS = 80, SHARING_WORDS = 48 };
+
+/* A lane holds its share of the lower triangle, and of one column. */
 static sk_demand demand(const sk_small_options *o)
 {
-    return sk_elimination_demand(o, SK_LANE_ELEMENTS);
+    const int rows = sk_rows_in_lane(o->lanes, o->n, o->n);
+    const int columns = sk_columns_in_lane(o->lanes, o->n, o->n);
+    const int words = sk_words(o, (rows * columns + sk_max(rows, columns)) / 2);
+    return (sk_demand){
+        .large_bytes = sk_grid_bytes(o, o->n, o->n),
+        .words = words + sk_words(o, rows),
+        .wants_lanes = words > (o->lanes > 1 && o->lanes < SK_WARP ? SHARING_WORDS : LANE_WORDS) ||
+                       (o->lanes == 1 && rows > SK_LANE_ROWS)};
 }
 
-static const sk_small_kernel kernel = {SK_SMALL_FAMILY("small_cholesky"), demand};
+static const sk_small_kernel kernel = {SK_SMALL_FAMILY("small_cholesky"), demand, &kernel.family};
 
 static sk_transposition specialise(const sk_problem *problem, sk_small_options *options)
 {

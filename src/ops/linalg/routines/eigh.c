@@ -1,6 +1,24 @@
 /* Eigenvalues and eigenvectors of Hermitian matrices. */
 #include "ops/linalg/routine.h"
 
+/* ---- Small matrices ---- */
+
+enum { LARGEST_LONE = 10 }; /* its code grows as the cube of the order */
+
+static sk_demand demand(const sk_small_options *o)
+{
+    if (o->lanes > 1) {
+        return sk_jacobi_demand(o, o->n);
+    }
+    const int words = sk_words(o, (int64_t)o->n * o->n);
+    return (sk_demand){.large_bytes = sk_matrix_bytes(o, o->n, o->n),
+                       .shared_bytes = sk_vector_bytes(o, o->n, sk_real_size(o)),
+                       .words = sk_widened_words(o, o->n * o->n, words + sk_words(o, 3LL * o->n)),
+                       .wants_lanes = o->n > LARGEST_LONE || words > SK_LANE_WORDS};
+}
+
+static const sk_small_kernel kernel = {SK_SMALL_FAMILY("small_eigh"), demand, &kernel.family};
+
 /* ---- Plans ---- */
 
 enum {
@@ -15,8 +33,10 @@ static const sk_method by_syevd = {.route = "cusolver", .name = "Xsyevd", .is_lo
 static const sk_contest syevj = {32, 128, &by_syevj_batched, &by_syevd};
 
 /* Before cuSOLVER 11.7.2, XsyevBatched fails at random on the lower triangle of complex64. */
-static sk_status confirm_syev_batched(const sk_problem *problem, sk_linalg_plan *plan)
+static sk_status confirm_syev_batched(const sk_device *device, const sk_problem *problem,
+                                      sk_linalg_plan *plan)
 {
+    (void)device;
     int version = 0;
     SK_TRY(sk_library_require(SK_LIB_CUSOLVER));
     const bool is_sound =
@@ -174,7 +194,6 @@ static void describe_careful(const sk_problem *problem, sk_careful_params *p)
 }
 
 static const sk_careful_form careful = {.marked_output = 0, .describe = describe_careful};
-static const sk_small_kernel kernel = {SK_SMALL_FAMILY("small_eigh"), sk_jacobi_demand};
 
 static const sk_linalg_options with_vectors = {.vectors = true};
 static const char *const triangles[] = {"L", "U", "l", "u", NULL};

@@ -216,7 +216,7 @@ const sk_op sk_pinv_op = {
 
 static const sk_linalg_routine lstsq_routine = {.variant = SK_LSTSQ,
                                                 .iterates = true,
-                                                .kernel = &sk_svd_kernel,
+                                                .kernel = &sk_lstsq_kernel,
                                                 .specialise = sk_specialise_svd,
                                                 .plan = plan_fit,
                                                 .run = run_lstsq,

@@ -10,13 +10,33 @@
 enum {
     LU_ELEMENTS = 128,        /* fewer lanes find a pivot sooner, so a lane of LU takes more ... */
     INVERSE_ELEMENTS = 112,   /* ... and so does the inverse's, whose rows never get shorter */
+    BLOCK_LANE_BYTES = 560,   /* of the matrices, for each thread of a block */
     ALONE_INVERSE_WORDS = 100 /* more would spill from one lane's unrolled steps */
 };
+
+/* It inverts by solving for the identity. */
+static sk_demand block_demand(const sk_small_options *o)
+{
+    const int sides = o->routine == SK_INV ? o->n : (int)sk_max(o->k, 1);
+    const int bytes = sk_matrix_bytes(o, o->m, o->n) + sk_matrix_bytes(o, o->m, sides);
+    const int slots = sk_slots(o->m, SK_WARP);
+    return (sk_demand){.large_bytes = bytes,
+                       .shared_bytes = sk_vector_bytes(o, (int)sk_max(o->m, o->n), 10),
+                       .words = sk_words(o, sk_max(slots, 3) * (SK_LU_WIDTH + 2)) + 2 * slots,
+                       .saved_words = sk_real_size(o) > 4 ? 56 : 0,
+                       /* A panel that would spill. */
+                       .is_better_split = sk_words(o, (int64_t)slots * SK_LU_WIDTH) > SK_LANE_WORDS,
+                       .wants_lanes = bytes > o->lanes * BLOCK_LANE_BYTES};
+}
 
 /* One or two lanes have many rows, which need registers of their own. */
 static sk_demand lu_demand(const sk_small_options *o)
 {
+    if (o->lanes > SK_WARP) {
+        return block_demand(o);
+    }
     sk_demand need = sk_elimination_demand(o, o->lanes <= 2 ? SK_LANE_ELEMENTS : LU_ELEMENTS);
+    need.wants_lanes &= o->lanes < SK_WARP;
     /* The order of the rows is scratch for the columns first. */
     need.shared_bytes += o->n > o->m ? sk_vector_bytes(o, o->n, 2) : 0;
     return need;
@@ -24,13 +44,19 @@ static sk_demand lu_demand(const sk_small_options *o)
 
 static sk_demand inverse_demand(const sk_small_options *o)
 {
+    if (o->lanes > SK_WARP) {
+        return block_demand(o);
+    }
     sk_demand need = sk_elimination_demand(o, INVERSE_ELEMENTS);
+    need.wants_lanes &= o->lanes < SK_WARP;
     need.wants_lanes |= o->lanes == 1 && sk_words(o, (int64_t)o->n * o->n) > ALONE_INVERSE_WORDS;
     return need;
 }
 
-static const sk_small_kernel lu_kernel = {SK_SMALL_FAMILY("small_lu"), lu_demand};
-static const sk_small_kernel inverse_kernel = {SK_SMALL_FAMILY("small_inverse"), inverse_demand};
+static const sk_small_kernel lu_kernel = {SK_SMALL_FAMILY("small_lu"), lu_demand,
+                                          &lu_kernel.family};
+static const sk_small_kernel inverse_kernel = {SK_SMALL_FAMILY("small_inverse"), inverse_demand,
+                                               &lu_kernel.family};
 
 static sk_transposition specialise_lu_solve(const sk_problem *problem, sk_small_options *options)
 {

@@ -16,7 +16,7 @@ static sk_demand demand(const sk_small_options *o)
     return need;
 }
 
-static const sk_small_kernel kernel = {SK_SMALL_FAMILY("small_power"), demand};
+static const sk_small_kernel kernel = {SK_SMALL_FAMILY("small_power"), demand, NULL};
 
 static sk_transposition specialise(const sk_problem *problem, sk_small_options *options)
 {

@@ -5,21 +5,18 @@
 
 /* ---- Small matrices ---- */
 
-enum { SHARED_ELEMENTS = 32 }; /* for each lane, where the matrix stays in shared memory */
+/* Each step ends in sums across the lanes, so within a warp a lane takes more than is usual. */
+enum { TEAM_ELEMENTS = 81, TEAM_WORDS = 162 };
 
-static sk_demand householder_demand(const sk_small_options *o)
+static sk_demand demand(const sk_small_options *o)
 {
-    const int width = o->full ? (int)sk_max(o->m, o->n) : o->n;
-    const int elements = o->m * width;
-    const bool is_alone = o->lanes == 1;
-    return (sk_demand){.shared_bytes = sk_matrix_bytes(o, o->m, width) +
-                                       sk_matrix_bytes(o, (int)sk_min(o->m, o->n), 1),
-                       .words = sk_words(o, is_alone ? elements + width : 8),
-                       .wants_lanes = is_alone ? sk_overflows_lane(o, elements, SK_LANE_ELEMENTS)
-                                               : elements > SHARED_ELEMENTS * o->lanes};
+    const bool is_team = o->lanes > 1 && o->lanes <= SK_WARP;
+    const int words = (int)(is_team ? sk_min(sk_words(o, TEAM_ELEMENTS), TEAM_WORDS)
+                                    : sk_min(sk_words(o, SK_LANE_ELEMENTS), SK_LANE_WORDS));
+    return sk_grid_demand(o, o->m, o->full ? (int)sk_max(o->m, o->n) : o->n, words);
 }
 
-static const sk_small_kernel kernel = {SK_SMALL_FAMILY("small_qr"), householder_demand};
+static const sk_small_kernel kernel = {SK_SMALL_FAMILY("small_qr"), demand, &kernel.family};
 
 /* ---- Plans ---- */
 
@@ -53,7 +50,7 @@ static void plan_qr(const sk_problem *problem, sk_linalg_plan *plan)
 
 sk_ordering sk_qr_ordering(const sk_piece *piece)
 {
-    return piece->plan->qr == &by_reflect_kernel ? SK_BY_ROWS : SK_BY_COLUMNS;
+    return piece->plan->qr == &by_geqrf ? SK_BY_COLUMNS : SK_BY_ROWS;
 }
 
 /* A few sizes of shared memory serve all shapes, so that a new shape seldom compiles. The largest

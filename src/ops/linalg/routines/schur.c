@@ -8,7 +8,9 @@
 
 /* ---- Small matrices ---- */
 
-/* What does not suit a lone lane takes a whole warp. */
+/* In a team of less than a warp only one lane works, but its warp then needs less shared memory. */
+enum { MOST_IDLE_TEAM = 4 };
+
 static sk_demand demand(const sk_small_options *o)
 {
     const int order = o->vectors ? o->n : 1;
@@ -19,10 +21,10 @@ static sk_demand demand(const sk_small_options *o)
             sk_matrix_bytes(o, o->n, o->k) +
             sk_vector_bytes(o, SK_SCHUR_INTEGERS(o->n, o->vectors), sizeof(int)),
         .words = sk_words(o, o->k ? 32 : 8),
-        .wants_lanes = o->lanes > 1};
+        .wants_lanes = o->lanes > MOST_IDLE_TEAM};
 }
 
-static const sk_small_kernel kernel = {SK_SMALL_FAMILY("small_schur"), demand};
+static const sk_small_kernel kernel = {SK_SMALL_FAMILY("small_schur"), demand, NULL};
 
 /* ---- Plans ---- */
 
@@ -34,8 +36,10 @@ static void plan_schur(const sk_problem *problem, sk_linalg_plan *plan)
     *plan = (sk_linalg_plan){.factor = &by_blocks, .copies = 2};
 }
 
-static sk_status confirm_geev(const sk_problem *problem, sk_linalg_plan *plan)
+static sk_status confirm_geev(const sk_device *device, const sk_problem *problem,
+                              sk_linalg_plan *plan)
 {
+    (void)device;
     SK_TRY(sk_library_require(SK_LIB_CUSOLVER));
     if (!SK_HAS(cusolverDnXgeev)) {
         plan_schur(problem, plan);

@@ -6,7 +6,33 @@
 
 /* ---- Small matrices ---- */
 
-const sk_small_kernel sk_svd_kernel = {SK_SMALL_FAMILY("small_svd"), sk_jacobi_demand};
+static sk_demand demand(const sk_small_options *o)
+{
+    const int p = (int)sk_min(o->m, o->n);
+    const int longer = (int)sk_max(o->m, o->n);
+    const int columns = o->full ? longer : p;
+    sk_demand need = sk_jacobi_demand(o, o->routine != SK_SVD || o->vectors ? columns : 0);
+    need.shared_bytes += sk_matrix_bytes(o, p, 1) + (o->has_extra ? sk_vector_bytes(o, 1, 8) : 0);
+    if (o->k) {
+        need.shared_bytes += sk_matrix_bytes(o, longer, o->k) + sk_matrix_bytes(o, p, o->k) +
+                             sk_matrix_bytes(o, p, 1) + sk_vector_bytes(o, o->k, sk_real_size(o));
+    }
+    const sk_demand of_qr = sk_grid_demand(o, longer, columns, SK_LANE_WORDS);
+    need.words = (int)sk_max(need.words, of_qr.words);
+    /* A QR first shortens long columns, and values alone come sooner from a bidiagonal form. */
+    need.is_better_split = longer > 2 * p || (o->routine == SK_SVD && !o->vectors);
+    need.wants_lanes |= o->full && of_qr.wants_lanes;
+    if (o->lanes == 1) {
+        need.words =
+            sk_widened_words(o, longer * columns, sk_words(o, (int64_t)(2 * longer + p) * columns));
+        need.wants_lanes = SK_FITS_BY_BIDIAGONAL(o->routine, o->m, o->n) ||
+                           !sk_jacobi_fits_lane(longer, p, columns, o->result_type);
+    }
+    return need;
+}
+
+const sk_small_kernel sk_svd_kernel = {SK_SMALL_FAMILY("small_svd"), demand, &sk_svd_kernel.family};
+const sk_small_kernel sk_lstsq_kernel = {SK_SMALL_FAMILY("small_svd"), demand, NULL};
 
 sk_transposition sk_specialise_svd(const sk_problem *problem, sk_small_options *options)
 {
@@ -15,6 +41,8 @@ sk_transposition sk_specialise_svd(const sk_problem *problem, sk_small_options *
 }
 
 /* ---- Plans ---- */
+
+extern const sk_op sk_qr_op;
 
 enum { SVD_COPIES = 5 }; /* of a matrix, in the workspace */
 
@@ -32,18 +60,39 @@ static sk_problem square_svd(const sk_problem *problem, const sk_view *squares, 
                         .a = squares};
 }
 
+/* Likewise the QR of `matrices`, which are those of the problem or their transposes. */
+static sk_problem tall_qr(const sk_problem *problem, const sk_view *matrices, bool vectors)
+{
+    sk_problem qr = square_svd(problem, matrices, vectors);
+    qr.routine = sk_qr_op.details;
+    qr.m = sk_max(problem->m, problem->n);
+    return qr;
+}
+
+static const sk_method *choose_reduction(const sk_problem *problem, bool vectors)
+{
+    const sk_problem qr = tall_qr(problem, NULL, vectors);
+    return problem->m == problem->n ? NULL
+           : !problem->options.full && sk_suits_small_kernel(&qr)
+               ? &sk_by_small_kernel
+               : sk_choose_qr(problem, problem->options.full);
+}
+
 /* cuSOLVER has no batched SVD for long matrices, but their triangular factors may be small. */
 void sk_plan_svd(const sk_problem *problem, bool vectors, bool may_bidiagonalize,
                  sk_linalg_plan *plan)
 {
     const sk_problem core = square_svd(problem, NULL, vectors);
-    if (sk_suits_small_kernel(&core)) {
-        plan->qr = problem->m != problem->n ? sk_choose_qr(problem, problem->options.full) : NULL;
+    const bool is_small = sk_suits_small_kernel(&core);
+    if (may_bidiagonalize && (!is_small || sk_small_fit(&core) == SK_FITS_BLOCK) &&
+        sk_plan_bidiagonal_form(problem, plan)) {
+        return;
+    }
+    if (is_small) {
+        plan->qr = choose_reduction(problem, vectors);
         plan->factor = &sk_by_small_kernel;
         plan->reason = plan->qr ? "QR first reduces each matrix to a square, whose SVD is small"
                                 : "the SVD of each matrix is small, and products do the rest";
-    } else if (may_bidiagonalize && sk_plan_bidiagonal_form(problem, plan)) {
-        return;
     } else {
         sk_plan_svd_driver(problem, vectors, plan);
     }
@@ -94,28 +143,42 @@ static sk_status decompose(sk_piece *piece, const sk_view *matrices, const sk_vi
                                                       : sk_svd_each(piece, matrices, u, s, vh);
 }
 
+/* Fills r, and q unless it is NULL. */
+static sk_status reduce(sk_piece *piece, const sk_view *matrices, const sk_view *q,
+                        const sk_view *r)
+{
+    if (piece->plan->qr == &sk_by_small_kernel) {
+        sk_problem qr = tall_qr(&piece->problem, matrices, q != NULL);
+        qr.outputs[0] = q;
+        qr.outputs[1] = r;
+        return sk_small_run(piece->stream, &qr);
+    }
+    sk_view taus;
+    SK_TRY(sk_piece_matrices(piece, r->dtype, sk_rows(r), 1, SK_BY_ROWS, &taus));
+    SK_TRY(sk_qr_factor(piece, matrices, &taus));
+    const sk_view turned = sk_transformed(matrices, SK_TRANSPOSED);
+    const sk_view r_turned = sk_transformed(r, SK_TRANSPOSED);
+    SK_TRY(sk_arrange(piece, &turned, &r_turned, &(sk_changes){.part = SK_LOWER}));
+    return q ? sk_qr_form(piece, matrices, &taus, q) : SK_OK;
+}
+
 /* With a = Q R and R = W S Vh, u is Q W, followed by the rest of Q if it is full. */
 static sk_status decompose_triangle(sk_piece *piece, const sk_view *matrices, const sk_view *u,
                                     const sk_view *s, const sk_view *vh)
 {
     const sk_dtype dtype = matrices->dtype;
     const int64_t n = sk_columns(matrices);
-    sk_view taus;
     sk_view r;
-    SK_TRY(sk_piece_matrices(piece, dtype, n, 1, SK_BY_ROWS, &taus));
     SK_TRY(sk_piece_matrices(piece, dtype, n, n, core_ordering(piece), &r));
-    SK_TRY(sk_qr_factor(piece, matrices, &taus));
-    const sk_view turned = sk_transformed(matrices, SK_TRANSPOSED);
-    const sk_view r_turned = sk_transformed(&r, SK_TRANSPOSED);
-    SK_TRY(sk_arrange(piece, &turned, &r_turned, &(sk_changes){.part = SK_LOWER}));
     if (!u) {
+        SK_TRY(reduce(piece, matrices, NULL, &r));
         return decompose(piece, &r, NULL, s, NULL);
     }
     sk_view q;
     sk_view w;
     SK_TRY(sk_piece_matrices(piece, dtype, sk_rows(u), sk_columns(u), sk_qr_ordering(piece), &q));
     SK_TRY(sk_piece_matrices(piece, dtype, n, n, SK_BY_ROWS, &w));
-    SK_TRY(sk_qr_form(piece, matrices, &taus, &q));
+    SK_TRY(reduce(piece, matrices, &q, &r));
     SK_TRY(decompose(piece, &r, &w, s, vh));
     SK_TRY(sk_columns(u) > n ? sk_arrange(piece, &q, u, NULL) : SK_OK);
     const sk_view q_front = sk_column_range(&q, 0, n);

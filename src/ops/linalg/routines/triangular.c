@@ -19,7 +19,7 @@ static sk_demand substitution_demand(const sk_small_options *o)
 }
 
 const sk_small_kernel sk_substitution_kernel = {SK_SMALL_FAMILY("small_substitute"),
-                                                substitution_demand};
+                                                substitution_demand, NULL};
 
 static sk_transposition specialise(const sk_problem *problem, sk_small_options *options)
 {
