@@ -18,7 +18,7 @@ def with_diagonal(a: Array, diagonal: Any) -> Array:
     return sk.where(band(len(a)) == 0, diagonal, a)
 
 
-def plus_identity(a: Array, factor: float = 1.0) -> Array:
+def plus_identity(a: Array, factor: Any = 1.0) -> Array:
     return with_diagonal(a, a + factor)
 
 

@@ -9,81 +9,83 @@ import skcuda_c as sk
 from skcuda_c import _core
 from skcuda_c._array.arguments import Array
 from skcuda_c._linalg.calls import Call, delegating, fail_if, formula
-from skcuda_c._linalg.items import band, largest, norm, plus_identity, with_diagonal
+from skcuda_c._linalg.items import band, norm, plus_identity, with_diagonal
 from skcuda_c._linalg.schur import complex_schur
 
-# For each number of bits: the degree of Pade's approximant, and the norm up to which it is good to
-# a rounding. See Al-Mohy and Higham, "A new scaling and squaring algorithm for the matrix
-# exponential" (2009) and "Improved inverse scaling and squaring algorithms" (2012).
-EXPONENTIAL = {32: (7, 3.9), 64: (13, 4.25)}
+TAYLOR_DEGREES = {32: 9, 64: 12}  # for each number of bits
+
+# The degree of Pade's approximant, and the norm up to which it is good to a rounding. See Al-Mohy
+# and Higham, "Improved inverse scaling and squaring algorithms for the matrix logarithm" (2012).
 LOGARITHM = {32: (4, 0.25), 64: (7, 0.25)}
 
 
-def _halving(a: Array, degree: int, reach: float) -> Array:
-    """The power of two that brings a within reach of the approximant.
+def _taylor_expm1(a: Array, degree: int, reach: float) -> tuple[Array, Array]:
+    """Of a matrix whose norm is at most four times the reach, times a factor that it also returns.
 
-    Its error has only high powers of a, whose norms can be far under the powers of a's norm. Those
-    of abs(a) bound them, and bound the rounding errors too.
+    It is Horner's rule in the cube, after Paterson and Stockmeyer (1973). The error has only high
+    powers, so the norm of the cube says whether the matrix must be halved again.
     """
-    sizes = abs(a)
-    sums = [sizes.sum(0)]
-    powers = (1, 6, 8) if degree < 12 else (1, 8, 10)
-    while len(sums) < powers[-1]:
-        sums.append(sums[-1] @ sizes)
-    norms = [largest(sums[power - 1]) for power in powers]
-    fail_if(~sk.isfinite(norms[0]))
-
-    def is_too_large(state: Any) -> Array:
-        first, low, high = (x <= reach**power for x, power in zip(state[1], powers, strict=True))
-        return ~(first | (low & high))
-
-    def halve(state: Any) -> Any:
-        return state[0] / 2, [x / 2**power for x, power in zip(state[1], powers, strict=True)]
-
-    state = sk.ones((), sizes.dtype), norms
-    return sk.while_loop(is_too_large, halve, state, np.finfo(a.dtype).maxexp)[0]
+    square = a @ a
+    cube = square @ a
+    size, most = norm(cube, 1), reach**3
+    factor = sk.where(size > 8 * most, 0.25, sk.where(size > most, 0.5, sk.ones_like(size)))
+    terms = [factor]
+    while len(terms) < degree:
+        terms.append(terms[-1] * (factor * (1 / (len(terms) + 1))))
+    x = terms.pop() * cube
+    while len(terms) > 2:
+        x = plus_identity(x + terms.pop() * square + terms.pop() * a, terms.pop()) @ cube
+    return x + terms[1] * square + terms[0] * a, factor
 
 
-def _pade_exponential(a: Array, degree: int) -> Array:
-    terms = [math.comb(degree, k) / math.perm(2 * degree, k) for k in range(degree + 1)]
-    powers = [a @ a]
-    powers += [powers[0] @ powers[0]]
-    powers += [powers[1] @ powers[0]]
-
-    def combination(factors: list[float]) -> Array:
-        return sum(
-            (c * x for c, x in zip(factors[1:], powers[1:], strict=False)), factors[0] * powers[0]
-        )
-
-    def even_polynomial(factors: list[float]) -> Array:
-        low = plus_identity(combination(factors[1:4]), factors[0])
-        return low + powers[2] @ combination(factors[4:]) if factors[4:] else low
-
-    even, odd = even_polynomial(terms[::2]), a @ even_polynomial(terms[1::2])
-    return plus_identity(2 * _core.solve(even - odd, odd))
+def _square(rest: Array, diagonal: Array, excess: Array) -> tuple[Array, Array, Array]:
+    """Of the matrix with that diagonal, and the rest around it. An element near 1 has its digits in
+    its excess over 1. So none are lost, however far the largest elements made us scale."""
+    product = rest @ rest
+    rest = with_diagonal(product + (diagonal[:, None] + diagonal) * rest, 0)
+    excess = excess * (1 + diagonal) + product.diagonal()
+    diagonal = diagonal * diagonal + product.diagonal()
+    is_near = abs(excess) < 0.5
+    return rest, sk.where(is_near, 1 + excess, diagonal), sk.where(is_near, excess, diagonal - 1)
 
 
-@formula("(n,n)", "is not finite")
+def _fail_if_lost(a: Array, size: Array, scale: Array) -> None:
+    """An element that underflows when it is scaled may count, through its product with a large one.
+    That takes a huge norm, so other items skip the test."""
+    limits = np.finfo(a.dtype)
+    eps, tiny = float(limits.eps), float(limits.tiny)
+
+    def test(_: Array) -> Array:
+        fail_if(((abs(a) * scale < tiny) & (abs(a) * size > eps)).any())
+        return sk.zeros((), bool)
+
+    sk.while_loop(lambda is_due: is_due, test, size > (eps / tiny) ** 0.5, 1)
+
+
+@formula("(n,n)", "is not finite, or has elements too far apart in size for its dtype")
 def _expm(a: Array) -> Array:
-    limits, above = np.finfo(a.dtype), band(len(a))
+    limits, above, size = np.finfo(a.dtype), band(len(a)), norm(a, 1)
+    fail_if(~sk.isfinite(size))
+    if len(a) < 2:
+        return sk.exp(a)
     is_upper, is_lower = (((a == 0) | side).all() for side in (above >= 0, above <= 0))
-    a = sk.where(is_lower, a.T, a)
-    diagonal = a.diagonal().copy()  # so that the rest of a need not be kept
-    degree, reach = EXPONENTIAL[limits.bits]
-    scale = _halving(a, degree, reach)
-    x = _pade_exponential(a * scale, degree)
+    of_triangle = sk.exp(a.diagonal())
 
-    # Squaring would lose a triangle's small eigenvalues, so its diagonal is set anew each time.
-    def square_triangle(state: Any) -> Any:
-        x, scale = state
-        x = sk.where((above > 0) & ~(is_upper & is_lower), x, 0)
-        x = with_diagonal(x, sk.exp(diagonal * scale))
-        return sk.where(scale < 1, x @ x, x), 2 * scale
-
-    is_triangle, steps = is_upper | is_lower, limits.maxexp + 1
-    state = sk.while_loop(lambda s: is_triangle & (s[1] <= 1), square_triangle, (x, scale), steps)
-    x, _ = sk.while_loop(lambda s: s[1] < 1, lambda s: (s[0] @ s[0], 2 * s[1]), state, steps)
-    return sk.where(is_lower, x.T, x)
+    degree, steps = TAYLOR_DEGREES[limits.bits], limits.maxexp + 2
+    reach = (float(limits.eps) / 2 * math.factorial(degree + 1)) ** (1 / degree)
+    scale = sk.while_loop(
+        lambda x: size * x > 4 * reach, lambda x: x / 2, sk.ones_like(size), steps
+    )
+    _fail_if_lost(a, size, scale)
+    x, factor = _taylor_expm1(a * scale, degree, reach)
+    _, rest, diagonal, _ = sk.while_loop(
+        lambda state: state[0] < 1,
+        lambda state: (2 * state[0], *_square(*state[1:])),
+        (scale * factor, with_diagonal(x, 0), 1 + x.diagonal(), x.diagonal()),
+        steps,
+    )
+    rest = sk.where(sk.where(above < 0, is_upper, is_lower), 0, rest)  # whatever has overflowed
+    return with_diagonal(rest, sk.where(is_upper | is_lower, of_triangle, diagonal))
 
 
 @delegating
@@ -104,7 +106,8 @@ def expm(A: Array) -> Call:
     Raises
     ------
     LinAlgError
-        If the norm of a matrix is not finite.
+        If the norm of a matrix is not finite. In single precision, also if it is over about 1e15
+        and some element is near its inverse; in double precision, the same from about 1e146.
 
     Notes
     -----

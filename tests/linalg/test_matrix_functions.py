@@ -201,3 +201,11 @@ def test_within_a_formula_with_a_status_of_its_own(rng):
     total, status = flows(a)
     assert_allclose(total, expected.sum(1), 1e-13, 1e-13)
     assert np.argwhere(status).tolist() == [[1, 2]]
+
+
+def test_an_exponential_fails_if_scaling_would_lose_an_element_that_counts():
+    a = np.tile(np.eye(4), (3, 1, 1))
+    a[:, 0, 1], a[:, 1, 0] = [1e140, 1e200, 1e200], [1e-140, 1e-200, 1e-300]
+    result, status = linalg.expm(a, status=True)
+    assert (status != 0).tolist() == [False, True, False]
+    assert_allclose(result[::2, 0, 0], [math.e * math.cosh(1), math.e], 1e-14)
