@@ -55,7 +55,23 @@ MANY_SIDES = "solve_n_sides"
 OTHERS = [MANY_SIDES, "lu_factor", "cho_solve", "solve_triangular", "lstsq", "pinv"]
 FORMULAS = ["schur", "expm", "sqrtm", "logm", "polar", "pinvh", "lu"]
 EIGVALS_NANOSECONDS = dict(zip(LISTED, (0.8, 12, 120, 1000), strict=True))
-THOUSANDS = {"eig_of_1000": "eig", "eigvals_of_1000": "eigvals"}
+
+# Nanoseconds of cuSolverDx 0.6 on an H200, in kernels that only load, call it and store: in float32
+# and then in float64, at each of DX_SIZES.
+DX_SIZES = [*LISTED, 64]
+DX = {
+    "solve": [(0.0171, 0.363, 2.63, 17.3, 126), (0.0342, 0.793, 4.49, 28.4, 164)],
+    "cholesky": [(0.0171, 0.155, 0.623, 2.41, 12.7), (0.0345, 0.249, 1.34, 5.07, 29.1)],
+    "qr": [(0.0266, 0.232, 1.40, 9.12, 108), (0.0536, 0.467, 2.91, 15.9, 222)],
+    "eigh": [(0.0501, 0.682, 18.0, 93.2, 587), (0.0957, 1.29, 33.0, 208, 1851)],
+    "svd": [(0.0804, 1.71, 27.8, 144, 1047), (0.152, 3.60, 51.9, 297, 2840)],
+}
+
+# Other names for a function, each with a fixed number of matrices or None.
+THOUSANDS = {f"{name}_of_1000": (name, 1000) for name in ("eig", "eigvals")}
+MEDIUM = {f"{name}_of_4000": (name, 4000) for name in DX}
+BESIDE_DX = {f"{name}_beside_dx": (name, None) for name in DX}
+ALIASES = THOUSANDS | MEDIUM | BESIDE_DX
 
 # A stack of larger matrices has this many elements, or fewer where some library takes them singly.
 LARGE_ELEMENTS = 2**22
@@ -63,7 +79,7 @@ FEWER = dict.fromkeys(["qr", "eigh", "eigvalsh"], 16)
 FEWER |= dict.fromkeys(["svd", "svdvals", "pinv", "lstsq", "eig", "eigvals"], 128)
 FUNCTIONS = sorted([*WORK, MANY_SIDES], key=lambda function: FEWER.get(function, 1))  # quick first
 LARGE = [function for function in FUNCTIONS if function not in FORMULAS]
-FUNCTIONS += THOUSANDS
+FUNCTIONS += ALIASES
 TINY_SHARE_OF_PYTORCH = 0.25
 MARKS = {True: " ", False: "!", None: "?"}
 
@@ -123,6 +139,19 @@ def judge_beside_host(case):
     return f"{1e6 * case['seconds']['ours']:.4g} {times:5.0f}", bool(times >= 20)
 
 
+def judge_beside_dx(case):
+    theirs = DX[case["function"]][REAL.index(case["dtype"])][DX_SIZES.index(case["n"])]
+    nanoseconds = 1e9 * case["seconds"]["ours"]
+    text = f"{nanoseconds:.4g} {share(case):4.0%} {theirs / nanoseconds:5.2f}"
+    return text, bool(theirs / nanoseconds >= 1.15 or share(case) >= 0.85)
+
+
+def judge_medium(case):
+    growth = case["seconds"]["ours"] / case["next"] * (32 / case["n"]) ** 3
+    text = f"{1e9 * case['seconds']['ours']:.4g} {growth:4.2f} {lead_text(case):>5}"
+    return text, bool(growth <= 2) and judge_lead(case, 1)[1]
+
+
 @dataclasses.dataclass
 class Section:
     title: str
@@ -174,6 +203,20 @@ SECTIONS = {
         lambda n: n <= 128,
         judge_beside_host,
     ),
+    "dx": Section(
+        "ns, share of the floor, lead over cuSolverDx's figure. Target: 85% or 1.15",
+        rows(BESIDE_DX, REAL),
+        DX_SIZES,
+        lambda n: n in DX_SIZES,
+        judge_beside_dx,
+    ),
+    "medium": Section(
+        "ns, time over n^3 beside that at n = 32, lead. Targets: at most 2, and a lead of 1",
+        rows(MEDIUM, DTYPES),
+        [33, 48, 64, 65, 96, 128],
+        lambda n: 32 < n <= 128,
+        judge_medium,
+    ),
     "large": Section(
         "us, lead. Target: a lead of 0.9",
         rows(LARGE, DTYPES),
@@ -186,7 +229,7 @@ SECTIONS = {
 
 def section_of(function, dtype, n):
     """The name of the section that judges a cell, if any does."""
-    for name in ("between", "core", "others", "general", "host", "large"):
+    for name in ("between", "core", "others", "general", "host", "dx", "medium", "large"):
         if (function, dtype) in SECTIONS[name].rows and SECTIONS[name].admits(n):
             return name
     return None
@@ -209,8 +252,9 @@ def selection(name, arguments):
 
 def call_of(function, dtype, n):
     """The function, dtype, size, right-hand sides, and count if it is fixed."""
-    if function in THOUSANDS:
-        return THOUSANDS[function], dtype, n, 1, 1000
+    if function in ALIASES:
+        function, count = ALIASES[function]
+        return function, dtype, n, 1, count
     count = max(1, LARGE_ELEMENTS // n**2 // FEWER.get(function, 1)) if n > 32 else None
     function, k = ("solve", n) if function == MANY_SIDES else (function, 1)
     return function, dtype, n, k, count
@@ -224,7 +268,7 @@ class Benchmark:
     def __init__(self, arguments):
         self.arguments, self.start = arguments, time.perf_counter()
         self.contest = Contest(arguments.rounds)
-        self.cases, self.untimed = [], []
+        self.cases, self.untimed, self.at_32 = [], [], {}
 
     def elapsed(self):
         return time.perf_counter() - self.start
@@ -233,6 +277,8 @@ class Benchmark:
         cells = {cell for name in sections for cell in selection(name, self.arguments)}
         if "between" in sections:
             cells |= {next_listed(*cell) for cell in selection("between", self.arguments)}
+        if "medium" in sections:
+            cells |= {(*cell[:2], 32) for cell in selection("medium", self.arguments)}
         calls = {call_of(*cell) for cell in cells}
         calls |= {scout for call in calls for scout in scouting_calls(*call)}
         return sorted(calls, key=lambda call: (-call[2], call[:2]))
@@ -247,7 +293,7 @@ class Benchmark:
                 threads.submit(self.contest.prepare, "ours", *call)
             self.contest.invite(self.arguments.peers)
             for name in [*self.contest.libraries][1:]:
-                for call in self.calls("core", "others", "general", "large"):
+                for call in self.calls("core", "others", "general", "medium", "large"):
                     threads.submit(self.contest.prepare, name, *call)
         for dtype in dtypes:
             print(f"{dtype}: cuBLAS reaches {flop_rate(dtype) / 1e12:.1f} TFLOP/s")
@@ -258,7 +304,9 @@ class Benchmark:
             self.untimed.append(label)
             return "- "
         next_size = next_listed(*cell)[-1] if name == "between" else None
-        case = self.contest.run(*call_of(*cell), next_size)
+        case = self.contest.run(*call_of(*cell), next_size, is_alone=name in ("host", "dx"))
+        if name == "medium":
+            case["next"] = self.seconds_at_32(*cell[:2])
         case |= {"cell": label, "spent": self.elapsed() - start}
         self.cases.append(case)
         if "ours" in case["failed"] or "ours" in case["wrong"]:
@@ -266,6 +314,12 @@ class Benchmark:
             return "WRONG " if "ours" in case["wrong"] else "FAILED "
         text, case["met"] = SECTIONS[name].judge(case)
         return text + MARKS[case["met"]]
+
+    def seconds_at_32(self, function, dtype):
+        if (function, dtype) not in self.at_32:
+            case = self.contest.run(*call_of(function, dtype, 32), is_alone=True)
+            self.at_32[function, dtype] = case["seconds"].get("ours", math.nan)
+        return self.at_32[function, dtype]
 
     def save(self):
         if self.arguments.json:

@@ -84,7 +84,7 @@ def refine(trials, rounds):
 def beside(trial, function, dtype, n, rounds):
     """Its time and that at size n, from the same rounds: a GPU that has worked hard slows down."""
     library, most = trial.library, most_matrices(dtype, n)
-    first = min(library.first_count(n, None), most)
+    first = min(library.first_count(function, n, None), most)
     other, _ = grow(library, Stack(function, dtype, n, 1, most), first, most, True)
     return refine({"own": trial, "other": other}, rounds).values()
 
@@ -134,10 +134,10 @@ class Contest:
         library = self.libraries[name]
         if function in library.forms:
             n = min(n, library.largest_prepared(function))
-            first = min(library.first_count(n, count), count or most_matrices(dtype, n))
+            first = min(library.first_count(function, n, count), count or most_matrices(dtype, n))
             library.prepare(function, Stack(function, dtype, n, min(k, n), first).operands)
 
-    def run(self, function, dtype, n, k, count=None, next_size=None):
+    def run(self, function, dtype, n, k, count=None, next_size=None, is_alone=False):
         """Without a count, each library gets as many matrices as suit it.
 
         With a next size, our time is set beside our own at that size, and not beside the peers'.
@@ -156,7 +156,7 @@ class Contest:
         )
         trials = {}
         for name, library in self.libraries.items():
-            if name != "ours" and (next_size or (name, likeness) in self.hopeless):
+            if name != "ours" and (is_alone or next_size or (name, likeness) in self.hopeless):
                 case["left out"].append(name)
             elif function in library.forms:
                 try:
@@ -193,7 +193,7 @@ class Contest:
         library, most = self.libraries[name], len(stack.a)
         if name != "ours" and stack.function == "eigh" and not count:
             most = min(most, MOST_FOR_A_PEERS_EIGH)
-        first = min(library.first_count(stack.n, count), most)
+        first = min(library.first_count(stack.function, stack.n, count), most)
         use = name, stack.function, stack.dtype
         trial, outputs = grow(library, stack, first, most, use in self.warm)
         self.warm.add(use)

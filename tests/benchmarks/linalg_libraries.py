@@ -26,6 +26,11 @@ def epsilon(a):
     return float(np.finfo(str(a.dtype).removeprefix("torch.")).eps)
 
 
+def takes_singly(function, n):
+    """As every peer does, in a millisecond or so for each matrix."""
+    return function in ("eig", "eigvals") or (n > 32 and function in ("svd", "svdvals", "pinv"))
+
+
 class Library:
     wait = staticmethod(measuring.wait_for_device)
     enough_seconds = 0.005  # for one call
@@ -34,9 +39,9 @@ class Library:
         """Larger matrices need no other kernels."""
         return 33
 
-    def first_count(self, n, fixed_count):
+    def first_count(self, function, n, fixed_count):
         """Few, in case it takes them one by one."""
-        return 64
+        return 8 if takes_singly(function, n) else 64
 
     def prepare(self, function, operands):
         """Compiles, on any thread, what it would compile in its first call."""
@@ -58,7 +63,7 @@ class Ours(Library):
     def largest_prepared(self, function):
         return math.inf if function in ("svdvals", "lstsq") else 320
 
-    def first_count(self, n, fixed_count):
+    def first_count(self, function, n, fixed_count):
         return fixed_count or 2**22 // n**2
 
     def prepare(self, function, operands):
@@ -175,7 +180,9 @@ class Jax(Library):
     def largest_prepared(self, function):
         return math.inf
 
-    def first_count(self, n, fixed_count):
+    def first_count(self, function, n, fixed_count):
+        if takes_singly(function, n):
+            return super().first_count(function, n, fixed_count)
         return fixed_count or 2**19 // n**2 + 2**11
 
     def prepare(self, function, operands):

@@ -77,6 +77,16 @@ def test_general_eigenvalues_are_judged_by_their_time_and_beside_the_host(run, m
     assert cases[1]["counts"]["ours"] == 1000
 
 
+def test_medium_sizes_are_judged_beside_32_and_small_ones_beside_cusolverdx(run, monkeypatch):
+    monkeypatch.setattr(linalg_work, "POOL_BYTES", 1 << 15)
+    monkeypatch.setitem(bench_linalg.ALIASES, "solve_of_4000", ("solve", 2))
+    cells = "solve_beside_dx:float64:3", "solve_of_4000:float64:33"
+    _, (small, medium) = run("--sections", "dx", "medium", "--cells", *cells)
+    assert [*small["seconds"]] == ["ours"]
+    assert [*medium["seconds"]] == ["ours", "wrong"]
+    assert medium["next"] > 0
+
+
 def test_a_size_between_is_timed_beside_the_next(run):
     _, [case] = run("--sections", "between", "--cells", "solve:float64:2")
     assert case["next"] > 0
