@@ -6,6 +6,7 @@ constexpr int slab_bytes = 1032, common_bytes = 0, careful_bytes = 4096;
 #include "kernels/fuse/across_items.cuh"
 #include "kernels/fuse/fits.cuh"
 #include "kernels/fuse/schur.cuh"
+#include "kernels/fuse/tensor_product.cuh"
 
 namespace fit
 {

@@ -165,7 +165,7 @@ def _eig(a: Array) -> Any:
     values, vectors = (x.astype(complex) for x in linalg.eig(a))
     tolerances = 8 * n * np.finfo(a.dtype).eps * abs(a).sum(1).max(1, initial=0)
 
-    def misses() -> Array:
+    def misses() -> Any:
         return abs(a @ vectors - vectors * values[:, None]).max(1, initial=0) > tolerances[:, None]
 
     for i, j in np.argwhere(misses()):

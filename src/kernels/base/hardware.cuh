@@ -61,7 +61,8 @@ __device__ __forceinline__ unsigned largest_word_in_warp(unsigned word)
 #else
 #pragma unroll
     for (int mask = 1; mask < 32; mask *= 2) {
-        word = max(word, __shfl_xor_sync(~0U, word, mask));
+        const unsigned other = __shfl_xor_sync(~0U, word, mask);
+        word = other > word ? other : word;
     }
     return word;
 #endif

@@ -11,7 +11,7 @@ static sk_demand demand(const sk_small_options *o)
 {
     const int rows = sk_rows_in_lane(o->lanes, o->n, o->n);
     const int columns = sk_columns_in_lane(o->lanes, o->n, o->n);
-    const int words = sk_words(o, (rows * columns + sk_max(rows, columns)) / 2);
+    const int words = sk_words(o, ((int64_t)rows * columns + sk_max(rows, columns)) / 2);
     return (sk_demand){
         .large_bytes = sk_grid_bytes(o, o->n, o->n),
         .words = words + sk_words(o, rows),
