@@ -257,7 +257,11 @@ static sk_status print_small(const sk_op *op, sk_dtype dtype, int n)
                                 .b = has_b ? &b : NULL};
     sk_small_options options;
     sk_small_params params;
-    print(sk_small_make_plan(&problem, 227 << 10, &options, &params), &options);
+    if (n == 32) { /* the more blocks an H100 holds, the fewer registers each may have */
+        printf("// sm_90\n");
+        print(sk_small_make_plan(&problem, 227 << 10, &options, &params), &options);
+    }
+    print(sk_small_make_plan(&problem, 99 << 10, &options, &params), &options);
     return SK_OK;
 }
 

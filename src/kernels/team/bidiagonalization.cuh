@@ -89,7 +89,7 @@ private:
             }
         });
         if (Team::rank() == 0) {
-            w(head, k) = convert<T>(is_negligible ? real_part(alpha) : found.beta);
+            w(head, k) = convert<T>(is_negligible ? 0 : found.beta);
             taus(k) = tau;
         }
 

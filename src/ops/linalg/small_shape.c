@@ -14,8 +14,8 @@ enum {
 /* What every GPU allows on a multiprocessor. */
 enum { REGISTERS = 65536, RESIDENT_THREADS = 1024, RESIDENT_BLOCKS = 16 };
 
-/* The most shared memory that one has, and what it then keeps for each block. */
-enum { RESIDENT_BYTES = 228 << 10, RESERVED_BYTES = 1 << 10 };
+/* Of its shared memory, it keeps this much for each block. */
+enum { RESERVED_BYTES = 1 << 10 };
 
 sk_demand sk_elimination_demand(const sk_small_options *o, int lane_elements)
 {
@@ -93,18 +93,20 @@ static sk_demand choose_lanes(const sk_small_kernel *kernel, sk_small_options *o
     }
 }
 
-static int count_resident_blocks(const sk_small_options *o, sk_demand need)
+static int count_resident_blocks(const sk_small_options *o, sk_demand need, int shared_bytes)
 {
     const int registers = need.words + SPARE_WORDS * sk_real_size(o) / 4 - need.saved_words;
     const int64_t threads = sk_min(REGISTERS / registers, RESIDENT_THREADS);
-    const int64_t blocks = sk_min(threads / o->matrices / o->lanes,
-                                  RESIDENT_BYTES / (o->matrices * bytes_of(need) + RESERVED_BYTES));
+    const int64_t blocks =
+        sk_min(threads / o->matrices / o->lanes,
+               (shared_bytes + RESERVED_BYTES) / (o->matrices * bytes_of(need) + RESERVED_BYTES));
     return (int)sk_max(sk_min(blocks, RESIDENT_BLOCKS), 1);
 }
 
 /* False if a block cannot hold one matrix: in its shared memory or, unless it is small, in its
  * registers. */
-static bool shape_in_warp(const sk_small_kernel *kernel, sk_small_options *o, bool is_small)
+static bool shape_in_warp(const sk_small_kernel *kernel, sk_small_options *o, bool is_small,
+                          int shared_bytes)
 {
     const sk_demand need = choose_lanes(kernel, o, 1, SK_WARP);
     if (!is_small && (need.words > MOST_WORDS || (need.wants_lanes && kernel->block_family))) {
@@ -114,7 +116,7 @@ static bool shape_in_warp(const sk_small_kernel *kernel, sk_small_options *o, bo
     while (!fills_block(o->matrices * o->lanes, o->matrices * bytes_of(need))) {
         o->matrices *= 2;
     }
-    o->blocks = is_small ? count_resident_blocks(o, need) : 1;
+    o->blocks = is_small ? count_resident_blocks(o, need, shared_bytes) : 1;
     return o->matrices * bytes_of(need) + other_bytes(o) <= SK_MOST_SHARED_BYTES;
 }
 
@@ -123,12 +125,13 @@ static bool shape_in_block(const sk_small_kernel *kernel, sk_small_options *o, i
     sk_demand need = choose_lanes(kernel, o, 2 * SK_WARP, SK_KERNEL_THREADS);
     o->matrices = 1;
     o->large_bytes = need.large_bytes;
-    if (need.busy_bytes && count_resident_blocks(o, need) == 1) {
-        need.large_bytes =
-            need.busy_bytes; /* the rest lie in the workspace, if a second block then fits */
-        need.large_bytes = count_resident_blocks(o, need) > 1 ? need.busy_bytes : o->large_bytes;
+    /* All but the busy matrices lie in the workspace, if a second block then fits. */
+    if (need.busy_bytes && count_resident_blocks(o, need, shared_bytes) == 1) {
+        sk_demand leaner = need;
+        leaner.large_bytes = need.busy_bytes;
+        need = count_resident_blocks(o, leaner, shared_bytes) > 1 ? leaner : need;
     }
-    o->blocks = count_resident_blocks(o, need);
+    o->blocks = count_resident_blocks(o, need, shared_bytes);
     o->dynamic_bytes =
         (int)sk_min(need.large_bytes, shared_bytes - need.shared_bytes - other_bytes(o));
     return !need.is_better_split && need.shared_bytes + other_bytes(o) <= SK_MOST_SHARED_BYTES;
@@ -138,7 +141,7 @@ sk_fit sk_small_shape(const sk_small_kernel *kernel, sk_small_options *o, sk_fit
                       int shared_bytes)
 {
     enum { LONGEST_COLUMN = 4096 }; /* in bytes; it lies in the registers of one warp */
-    if (size != SK_FITS_BLOCK && shape_in_warp(kernel, o, size == SK_FITS_SMALL)) {
+    if (size != SK_FITS_BLOCK && shape_in_warp(kernel, o, size == SK_FITS_SMALL, shared_bytes)) {
         return size;
     }
     return size != SK_FITS_SMALL && kernel->block_family &&
