@@ -133,12 +133,12 @@ def test_ctrl_c_ends_a_loop_early_and_leaks_nothing(name):
 
 @pytest.mark.standin
 def test_ctrl_c_ends_a_chunk_of_host_data():
-    a = random(200, 65, 65).get()
+    a = random(50, 129, 129).get()
     used = devices.settled_memory()
-    calls = counter("cusolverDnDgesvdj")
+    calls = counter("cusolverDnXgesvdp")
     with room(8 << 20):
         assert 1 < sk.explain(linalg.pinv, a).chunk_shape[0] < len(a)
-        with pytest.raises(KeyboardInterrupt), signal_in("cusolverDnDgesvdj"):
+        with pytest.raises(KeyboardInterrupt), signal_in("cusolverDnXgesvdp"):
             linalg.pinv(a)
     assert calls() == 1
     assert sk.memory.used() == used
