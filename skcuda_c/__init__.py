@@ -10,6 +10,7 @@ if _util.find_spec("skcuda_c._core") is None:
         " skcuda_c. Work from another folder, or build it in place with `pip install -e .`"
     )
 
+from skcuda_c import _dynamo
 from skcuda_c._core import CudaError as CudaError
 from skcuda_c._core import Device as Device
 from skcuda_c._core import DeviceArray as DeviceArray
@@ -95,3 +96,5 @@ else:
 
 __version__ = "0.1.0"
 __array_api_version__ = "2025.12"
+
+_dynamo.watch()

@@ -88,13 +88,7 @@ def composed(
         signature = inspect.signature(function)
         names = list(signature.parameters)
 
-        @functools.wraps(documented(function))
-        def call(*args: Any, stream: Any = None, **kwargs: Any) -> Any:
-            arrays = list(args[0] if listed and args else args[:count])
-            if stream is None and all(type(each) is DeviceArray for each in arrays):
-                return (
-                    function(arrays, *args[1:], **kwargs) if listed else function(*args, **kwargs)
-                )
+        def on_any_arrays(arrays: list[Array], args: Any, stream: Any, kwargs: Any) -> Any:
             model, device = _home(arrays)
             with contextlib.ExitStack() as blocks:
                 if stream is not None:
@@ -106,8 +100,27 @@ def composed(
                         ours[i] = _operand(x, device, np.result_type(np.empty(0, other), type(x)()))
                 leading = [ours] if listed else ours
                 result = function(*leading, *args[len(leading) :], **kwargs)
-                out = (dict(zip(names, args, strict=False)) | kwargs).get("out")
-                return result if out is not None else _deliver(result, model)
+                return result if out_of(args, kwargs) is not None else _deliver(result, model)
+
+        def out_of(args: Any, kwargs: Any) -> Array:
+            return (dict(zip(names, args, strict=False)) | kwargs).get("out")
+
+        @functools.wraps(documented(function))
+        def call(*args: Any, stream: Any = None, **kwargs: Any) -> Any:
+            arrays = list(args[0] if listed and args else args[:count])
+            if stream is None and all(type(each) is DeviceArray for each in arrays):
+                return (
+                    function(arrays, *args[1:], **kwargs) if listed else function(*args, **kwargs)
+                )
+            try:
+                return on_any_arrays(arrays, args, stream, kwargs)
+            except _core._TrackedError:
+                if _core._tracer():
+                    raise
+            from skcuda_c._frameworks import calls
+
+            calls.refuse(function, out=out_of(args, kwargs), stream=stream)
+            return calls.call(call, args, kwargs)
 
         stream = inspect.Parameter("stream", inspect.Parameter.KEYWORD_ONLY, default=None)
         call.__signature__ = signature.replace(parameters=[*signature.parameters.values(), stream])  # type: ignore[attr-defined]

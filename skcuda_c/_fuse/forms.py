@@ -10,7 +10,7 @@ import numpy as np
 from skcuda_c import _core
 
 
-def call(name: str, arguments: dict[str, Any]) -> Any:
+def call_builtin(name: str, arguments: dict[str, Any], _parameters: str) -> Any:
     return globals()[name](**arguments)
 
 

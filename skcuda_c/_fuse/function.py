@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from skcuda_c import _core
+from skcuda_c import _core, _dynamo
 from skcuda_c._fuse.loops import copy, map_leaves, scan
 from skcuda_c._fuse.signature import Shape, Signature
 from skcuda_c._fuse.tracer import Tracer
@@ -18,14 +18,14 @@ Cores: TypeAlias = tuple[tuple[Shape, np.dtype[Any]], ...]
 MOST_OPERANDS = 32
 
 
-def _frozen(name: str, value: Any) -> tuple[Any, ...]:
+def frozen(name: str, value: Any) -> tuple[Any, ...]:
     """Values that are equal, such as 1 and 1.0, or 0.0 and -0.0, can still make other formulas."""
     if isinstance(value, np.ndarray | np.generic) and value.dtype != object:
         return type(value), value.dtype, value.shape, value.tobytes()
     if isinstance(value, dict):
         value = list(value.items())
     if isinstance(value, tuple | list):
-        return type(value), *(_frozen(name, each) for each in value)
+        return type(value), *(frozen(name, each) for each in value)
     if not isinstance(value, Hashable) or hasattr(value, "__dlpack__"):
         raise TypeError(
             f"the keyword argument {name} is static, so it must be hashable or a NumPy array; pass"
@@ -62,6 +62,7 @@ class Fused(_core._Fused):
         self._fuses = True
         self._formulas: dict[Hashable, object] = {}
         self._programs: dict[Hashable, object] = {}
+        _dynamo.admit(self)
 
     def __repr__(self) -> str:
         return f"<fused function {self.__name__} {self.signature}>"
@@ -76,7 +77,7 @@ class Fused(_core._Fused):
         return Fused, (self.__wrapped__, self._signature)
 
     def _key(self, statics: dict[str, Any]) -> Hashable:
-        return tuple((name, _frozen(name, statics[name])) for name in sorted(statics))
+        return tuple((name, frozen(name, statics[name])) for name in sorted(statics))
 
     def _formula(self, cores: Cores, statics: dict[str, Any] | None) -> object:
         key = cores, self._key(statics or {})
@@ -90,6 +91,11 @@ class Fused(_core._Fused):
         results = _results(self.__wrapped__(*map(copy, items), **statics))
         self._signature.match(self.__name__, [x.shape for x in items], [x.shape for x in results])
         return results
+
+    def _tracked(self, /, *args: Any, **kwargs: Any) -> Any:
+        from skcuda_c._frameworks import calls, operation
+
+        return calls.call(self, args, kwargs, operation.FUSED_KEYWORDS)
 
     def _inline(self, /, *args: Any, status: bool = False, **statics: Any) -> Any:
         if own := statics.keys() & {"out", "stream", "progress"}:

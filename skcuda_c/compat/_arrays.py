@@ -37,7 +37,8 @@ class _Loan(NamedTuple):
 
 
 def _borrow(array: Array, writes: bool = False) -> _Loan:
-    return _Loan(array, *_core._lend(array, writes))
+    view, kind, stream = _core._lend(array, writes)
+    return _Loan(array, view, "numpy" if view is None else kind, stream)
 
 
 def is_contiguous(x: DeviceArray, order: Order | None = None) -> bool:

@@ -21,14 +21,44 @@ PyObject *sk_raise(sk_status status)
     return NULL;
 }
 
-PyObject *sk_take_attribute(PyObject *object, const char *attribute)
+PyObject *sk_name(const char *literal)
 {
-    return SK_DERIVE(object, PyObject_GetAttrString(object, attribute));
+    enum { SLOTS = 509 }; /* several times as many as the module has names */
+    static struct {
+        const char *literal;
+        PyObject *name;
+    } known[SLOTS];
+    size_t i = (uintptr_t)literal % SLOTS;
+    while (known[i].name && known[i].literal != literal) {
+        i = (i + 1) % SLOTS;
+    }
+    if (!known[i].name) {
+        known[i].literal = literal;
+        known[i].name = PyUnicode_InternFromString(literal);
+    }
+    return known[i].name;
+}
+
+PyObject *sk_attribute(PyObject *object, const char *name)
+{
+    PyObject *key = sk_name(name);
+    return key ? PyObject_GetAttr(object, key) : NULL;
+}
+
+PyObject *sk_call_method(PyObject *object, const char *name, PyObject *argument)
+{
+    return PyObject_CallMethodObjArgs(object, sk_name(name), argument, NULL);
+}
+
+PyObject *sk_take_attribute(PyObject *object, const char *name)
+{
+    return SK_DERIVE(object, sk_attribute(object, name));
 }
 
 PyObject *sk_import(const char *module, const char *name)
 {
-    return sk_take_attribute(PyImport_ImportModule(module), name);
+    PyObject *home = PyImport_ImportModule(module);
+    return SK_DERIVE(home, PyObject_GetAttrString(home, name));
 }
 
 PyObject *sk_call_python(const char *module, const char *name, const char *format, ...)

@@ -25,6 +25,7 @@ typedef struct {
     PyTypeObject *array_type, *device_type, *stream_type, *event_type, *graph_type, *module_type;
     PyTypeObject *sparse_type, *plan_type, *fused_type;
     PyObject *cuda_error, *library_not_found, *linalg_error, *no_gpu_warning;
+    PyObject *tracked_error; /* for an operand that PyTorch or JAX traces or differentiates */
 } sk_module_state;
 
 extern sk_module_state sk_py;
@@ -104,8 +105,16 @@ PyObject *sk_import(const char *module, const char *name);
 /* module.name(...), where `format` is Py_BuildValue's for the tuple of arguments. */
 PyObject *sk_call_python(const char *module, const char *name, const char *format, ...);
 
-/* object.attribute. Takes over `object`, which may be the NULL of a call that failed. */
-PyObject *sk_take_attribute(PyObject *object, const char *attribute);
+/* A borrowed string for a literal, which is made once. A lookup by a new one is far slower. */
+PyObject *sk_name(const char *literal);
+
+/* object.name, and object.name(argument), where `argument` may be NULL. The name is a literal. */
+PyObject *sk_attribute(PyObject *object, const char *name);
+PyObject *sk_call_method(PyObject *object, const char *name, PyObject *argument);
+
+/* The attribute again, but this takes over `object`, which may be the NULL of a call that failed.
+ */
+PyObject *sk_take_attribute(PyObject *object, const char *name);
 
 PyObject *sk_make_library_not_found(void);
 

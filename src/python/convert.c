@@ -151,7 +151,7 @@ sk_status sk_to_axes(PyObject *object, int ndim, sk_shape *axes)
 
 sk_status sk_optional_attribute(PyObject *object, const char *attribute, PyObject **value)
 {
-    *value = PyObject_GetAttrString(object, attribute);
+    *value = sk_attribute(object, attribute);
     if (!*value && PyErr_ExceptionMatches(PyExc_AttributeError)) {
         PyErr_Clear();
         return SK_OK;

@@ -29,7 +29,7 @@ sk_status sk_list_axes(PyObject *object, const char *name, int ndim, sk_shape *a
 /* The same for distinct axes. */
 sk_status sk_to_axes(PyObject *object, int ndim, sk_shape *axes);
 
-/* A new reference to the attribute, or NULL with SK_OK if there is none. */
+/* A new reference to the attribute, or NULL with SK_OK if there is none. Its name is a literal. */
 sk_status sk_optional_attribute(PyObject *object, const char *attribute, PyObject **value);
 
 /* Clears the exception, unless memory or Ctrl-C is its cause. Returns whether it did. */

@@ -54,6 +54,9 @@ static int execute(PyObject *module)
         PyModule_AddObjectRef(module, "LibraryNotFound", sk_py.library_not_found) == 0 &&
         add_exception(module, "skcuda_c.NoGpuWarning", PyExc_RuntimeWarning,
                       &sk_py.no_gpu_warning) &&
+        add_exception(module, "skcuda_c._core._TrackedError", PyExc_ValueError,
+                      &sk_py.tracked_error) &&
+        PyModule_AddFunctions(module, sk_xla_functions) == 0 &&
         PyModule_AddFunctions(module, sk_creation_functions) == 0 &&
         PyModule_AddFunctions(module, sk_lending_functions) == 0 &&
         sk_add_functions(module, sk_product_functions) &&

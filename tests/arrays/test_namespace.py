@@ -62,7 +62,7 @@ def test_the_standard_has_nothing_that_we_lack(strict):
 def test_names_are_found_on_first_use():
     devices.run_python("""
         import sys
-        assert {n for n in sys.modules if n[:8] == "skcuda_c"} == {"skcuda_c", "skcuda_c._core"}
+        assert {n[9:] for n in sys.modules if n[:8] == "skcuda_c"} == {"", "_core", "_dynamo"}
         assert {"add", "asarray", "bool", "concat", "linalg", "pi"} <= set(dir(sk))
         assert all(hasattr(sk, name) for name in sk.__all__)
         assert not any(hasattr(sk, name) for name in ["views", "_gather", "value", "typing"])

@@ -120,8 +120,8 @@ def test_pytorch_flags(rng, torch, count, size, device):
 def test_refusals(torch, jax):
     x = np.ones((2, 2), "float32")
     tensor = torch.tensor(x).cuda()
-    with pytest.raises(ValueError, match=r"a requires a gradient.*detach"):
-        sk.matmul(tensor.clone().requires_grad_(), x)
+    with pytest.raises(ValueError, match=r"requires a gradient.*detach"):
+        sk.asarray(tensor.clone().requires_grad_())
     with pytest.raises(TypeError, match="bfloat16"):
         sk.matmul(tensor.bfloat16(), x)
     with pytest.raises(TypeError, match="dense"):
@@ -145,9 +145,10 @@ def test_what_pytorch_would_lose_track_of_is_refused(torch, device, call):
         with pytest.raises(ValueError, match=r"has a tangent.*detach"):
             call(dual)
         assert_same(call(dual.detach()), np.eye(2, dtype="float32"))
-    for trace in (lambda f: torch.jit.trace(f, tensor), lambda f: make_fx(f)(tensor)):
-        with pytest.raises(RuntimeError, match="being traced"):
-            trace(lambda t: call(t))
+    with pytest.raises(RuntimeError, match="being traced"):
+        torch.jit.trace(lambda t: call(t), tensor)
+    with pytest.raises(ValueError, match="being traced"):
+        make_fx(lambda t: call(sk.asarray(t)))(tensor)
     assert_same(call(tensor), np.eye(2, dtype="float32"))
 
 

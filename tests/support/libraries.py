@@ -86,12 +86,8 @@ class _Array:
         self.nbytes = int(np.prod(shape)) * self.dtype.itemsize
         self.ptr = address or _Array.arena
         _Array.arena += 0 if address else -(-self.nbytes // 512) * 512
-        self.__cuda_array_interface__ = {
-            "shape": shape,
-            "typestr": self.dtype.str,
-            "data": (self.ptr, False),
-            "version": 3,
-        }
+        self.data = types.SimpleNamespace(ptr=self.ptr)
+        self.strides = np.empty(shape, dtype).strides
 
     def __dlpack__(self):
         raise AssertionError("a known library's array is read directly")

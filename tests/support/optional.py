@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-NOT_IN_CI = {"cupy", "cupyx", "jax", "nvidia", "pycuda", "torch"}  # of no use without a GPU
+NOT_IN_CI = {"cupy", "cupyx", "jax", "nvidia", "pycuda", "torch"}  # of no use, or in a step apart
 
 
 def _failed_if_lacking(report):

@@ -31,6 +31,7 @@ sk_slot *sk_call_add(sk_call *call, const char *name, bool reads, bool writes)
     memset(slot, 0, offsetof(sk_slot, operand));
     memset(&slot->operand, 0, offsetof(sk_operand, view.shape.extents));
     slot->operand.name = name;
+    slot->operand.follows_tensor = slot > call->slots && slot[-1].operand.kind == SK_TORCH;
     slot->reads = reads;
     slot->writes = writes;
     call->output = writes ? slot : call->output;

@@ -76,7 +76,9 @@ static sk_status read_arguments(const definition *d, PyObject *const *given, sk_
     return d->function.read ? d->function.read(request, given) : SK_OK;
 }
 
-static PyObject *call_traced_form(const definition *d, PyObject *const *given)
+/* Calls that module's `call_builtin` with the function's name, the arguments by name, and the text
+ * of its parameters. */
+static PyObject *hand_over(const char *module, const definition *d, PyObject *const *given)
 {
     PyObject *arguments = PyDict_New();
     for (int i = 0; arguments && i < d->signature.count; ++i) {
@@ -84,8 +86,8 @@ static PyObject *call_traced_form(const definition *d, PyObject *const *given)
             Py_CLEAR(arguments);
         }
     }
-    return SK_DERIVE(arguments, sk_call_python("skcuda_c._fuse.forms", "call", "sO",
-                                               d->function.name, arguments));
+    return SK_DERIVE(arguments, sk_call_python(module, "call_builtin", "sOs", d->function.name,
+                                               arguments, d->function.parameters));
 }
 
 static inline PyObject *serve(const definition *d, PyObject *const *args, Py_ssize_t nargs,
@@ -98,11 +100,17 @@ static inline PyObject *serve(const definition *d, PyObject *const *args, Py_ssi
         return sk_raise(status);
     }
     if (d->function.op->has_traced_form && sk_tracer()) {
-        return call_traced_form(d, given);
+        return hand_over("skcuda_c._fuse.forms", d, given);
     }
     sk_request request;
     sk_request_start(&request, d->function.op, d->function.defaults, given[d->stream]);
-    return end(&request, read_arguments(d, given, &request));
+    PyObject *result = end(&request, read_arguments(d, given, &request));
+    if (result || end != sk_request_finish || request.gives_our_array || sk_tracer() ||
+        !PyErr_ExceptionMatches(sk_py.tracked_error)) {
+        return result;
+    }
+    PyErr_Clear();
+    return hand_over("skcuda_c._frameworks.calls", d, given);
 }
 
 static PyObject *call(PyObject *self, PyObject *const *args, Py_ssize_t nargs, PyObject *keywords)

@@ -5,7 +5,8 @@
  *     _fuses     whether to fuse at all
  *     _formula   takes the core shape and dtype of each argument, and the static ones
  *     _key       turns the static ones into a part of a key
- *     _inline    takes a call from within another formula */
+ *     _inline    takes a call from within another formula
+ *     _tracked   takes one whose operands PyTorch or JAX keeps track of */
 #include "python/fuse/trace.h"
 
 #include "fuse/program.h"
@@ -35,13 +36,6 @@ typedef struct {
     sk_slot slots[SK_MAX_OPERANDS];
     sk_request request;
 } fused_call;
-
-/* PyObject_GetAttrString would make the name anew. */
-static PyObject *attribute(PyObject *self, PyObject **name, const char *text)
-{
-    *name = *name ? *name : PyUnicode_InternFromString(text);
-    return *name ? PyObject_GetAttr(self, *name) : NULL;
-}
 
 static int rank_of(const fused_call *c, int argument)
 {
@@ -212,10 +206,8 @@ static PyObject *upload_constants(const sk_fused_program *program, sk_device *de
 
 static sk_status compile(fused_call *c, PyObject *traced, sk_fused_program *program)
 {
-    static PyObject *name;
     const sk_formula *formula = PyCapsule_GetPointer(traced, SK_FORMULA_CAPSULE);
-    SK_TRY(formula ? sk_take_truth(attribute(c->self, &name, "_fuses"), &c->kind.fuses)
-                   : SK_RAISED);
+    SK_TRY(formula ? sk_take_truth(sk_attribute(c->self, "_fuses"), &c->kind.fuses) : SK_RAISED);
     return sk_fused_program_make(formula, c->kind, sk_cpu_run, program);
 }
 
@@ -289,7 +281,6 @@ static sk_status adopt_program(fused_call *c)
 
 static sk_status prepare(fused_call *c, PyObject *args)
 {
-    static PyObject *names[2];
     sk_request *request = &c->request;
     request->call.slots = c->slots;
     request->layouts = c->layouts;
@@ -298,12 +289,12 @@ static sk_status prepare(fused_call *c, PyObject *args)
     SK_TRY(c->keywords[STATUS]
                ? sk_take_truth(Py_NewRef(c->keywords[STATUS]), &request->wants_status)
                : SK_OK);
-    SK_TRY(sk_made(c->ranks = attribute(c->self, &names[0], "_ranks")));
+    SK_TRY(sk_made(c->ranks = sk_attribute(c->self, "_ranks")));
     SK_TRY(import_arguments(c, args));
     SK_TRY(import_outs(c));
     SK_TRY(sk_call_place(&request->call));
     c->kind.device = request->call.device;
-    PyObject *programs = attribute(c->self, &names[1], "_programs");
+    PyObject *programs = sk_attribute(c->self, "_programs");
     PyObject *key = programs ? make_key(c) : NULL;
     SK_TRY(sk_release_after(programs, SK_CONSUME(key, find_entry(c, programs, key))));
     return adopt_program(c);
@@ -355,9 +346,13 @@ static PyObject *serve(PyObject *self, PyObject *args, PyObject *kwargs,
 static PyObject *call(PyObject *self, PyObject *args, PyObject *kwargs)
 {
     if (!sk_tracer()) {
-        return serve(self, args, kwargs, sk_request_finish);
+        PyObject *result = serve(self, args, kwargs, sk_request_finish);
+        if (result || !PyErr_ExceptionMatches(sk_py.tracked_error)) {
+            return result;
+        }
+        PyErr_Clear();
     }
-    PyObject *method = PyObject_GetAttrString(self, "_inline");
+    PyObject *method = sk_attribute(self, sk_tracer() ? "_inline" : "_tracked");
     return SK_DERIVE(method, PyObject_Call(method, args, kwargs));
 }
 

@@ -37,3 +37,13 @@ typedef struct dl_versioned {
     uint64_t flags;
     dl_tensor tensor;
 } dl_versioned;
+
+/* A table of C functions that a type of array may offer, from DLPack 1.2 on. */
+#define DL_EXCHANGE_ATTRIBUTE "__dlpack_c_exchange_api__"
+#define DL_EXCHANGE_CAPSULE "dlpack_exchange_api"
+
+typedef struct {
+    uint32_t major, minor;
+    void *unused[5];
+    int (*current_stream)(int32_t device_type, int32_t device_id, void **stream);
+} dl_exchange;

@@ -36,7 +36,7 @@ static sk_status borrow(sk_operand *operand, PyObject *object, bool writes)
 static PyObject *describe_loan(const sk_operand *operand)
 {
     if (is_on_host(operand)) {
-        return Py_BuildValue("Osi", Py_None, kind_names[SK_NUMPY], 0);
+        return Py_BuildValue("Osi", Py_None, kind_names[operand->kind], 0);
     }
     uintptr_t current = 0;
     const sk_status status = sk_has_current_stream(operand->kind)

@@ -214,8 +214,8 @@ sk_status sk_operand_import(sk_operand *operand, PyObject *object, PyObject *str
         return sk_cupy_import(operand, object);
     case SK_TORCH:
         return sk_torch_import(operand, object);
-    case SK_JAX: /* its CUDA array interface names no stream */
-        return sk_dlpack_import(operand, object, stream);
+    case SK_JAX:
+        return sk_jax_import(operand, object, stream);
     default:
         return import_by_protocol(operand, object, stream);
     }

@@ -15,6 +15,7 @@ typedef struct {
     bool takes_bfloat16;  /* set before the import, to get its bits as uint16 */
     bool takes_swapped;   /* likewise, to get host data for a GPU in either byte order */
     bool is_new;          /* likewise, for a device array that we have just had its library make */
+    bool follows_tensor;  /* likewise, if the call has already asked whether PyTorch is tracing */
     const sk_dtype *host_dtype;       /* likewise, to have NumPy convert host data to it */
     const sk_dtype *dtype_of_objects; /* the same, only for data that has no dtype of numbers */
     bool is_swapped;
@@ -95,15 +96,16 @@ sk_status sk_dlpack_precede_legacy(PyObject *array);
 PyObject *sk_array_dlpack(PyObject *self, PyObject *args, PyObject *kwargs);
 PyObject *sk_array_dlpack_device(PyObject *self, PyObject *unused);
 
-/* ---- lending.c ---- */
+/* ---- lending.c and xla.c ---- */
 
-extern PyMethodDef sk_lending_functions[];
+extern PyMethodDef sk_lending_functions[], sk_xla_functions[];
 
-/* ---- peers.c ---- */
+/* ---- peers.c and torch.c ---- */
 
 /* SK_NUMPY if the object is none of the peers'. Imports nothing. */
 sk_status sk_peer_kind(PyObject *object, sk_kind *kind);
 sk_status sk_cupy_import(sk_operand *operand, PyObject *array);
+sk_status sk_jax_import(sk_operand *operand, PyObject *array, PyObject *stream);
 sk_status sk_torch_import(sk_operand *operand, PyObject *tensor);
 sk_status sk_torch_note_write(PyObject *tensor);
 

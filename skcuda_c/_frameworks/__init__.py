@@ -1,0 +1,1 @@
+"""Our functions inside the programs that PyTorch and JAX trace, map and differentiate."""
