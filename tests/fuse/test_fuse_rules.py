@@ -464,3 +464,15 @@ def test_temporaries_stay_bounded_and_a_late_failure_is_placed():
     assert sk.memory.peak() - before < 2**30
     assert status.get().nonzero()[0].tolist() == [count - 2]
     assert (np.delete(results.get(), -2) == 32).all()
+
+
+@pytest.mark.parametrize("dtype", sample(gpu=["int8", "int16", "int32"], standin=["int16"]))
+def test_the_extremes_of_negated_integers(rng, dtype):
+    """Some versions of ptxas lose such a sign, on an H100 and later."""
+
+    def formula(a, b, c):
+        inner = np.where(a > -b, a, -b)
+        greatest, least = np.maximum(c, np.maximum(a, -b)), np.minimum(c, np.minimum(a, -b))
+        return greatest, least, np.where(c > inner, c, inner), (-a).max(), (-1 * b).min()
+
+    check("(n),(n),(n)", formula, *rng.integers(-99, 99, (3, 50, 5)).astype(dtype))

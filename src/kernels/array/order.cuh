@@ -73,6 +73,17 @@ SK_INLINE bool beats(T x, T y)
     }
 }
 
+// For users' numbers, which may have been negated: see opaque_choice.
+template <class T>
+SK_INLINE T choose(bool takes_first, T first, T second)
+{
+    if constexpr (is_signed_integer<T> && sizeof(T) <= sizeof(int)) {
+        return static_cast<T>(opaque_choice(takes_first, first, second));
+    } else {
+        return pick(takes_first, first, second);
+    }
+}
+
 // Whether x sorts before y. The complex order is R + Rj, R + NaN j, NaN + Rj, NaN + NaN j.
 template <class T>
 SK_INLINE bool precedes(T x, T y)

@@ -200,7 +200,7 @@ struct Extreme : Fold<Extreme<T, Greatest>, Plain<T>> {
     static SK_INLINE Plain<T> term(T x, double) { return plain(x); }
     static SK_INLINE Plain<T> combine(Plain<T> x, Plain<T> y)
     {
-        return pick(beats<Greatest>(y, x), y, x);
+        return choose(beats<Greatest>(y, x), y, x);
     }
 };
 

@@ -171,8 +171,8 @@ SK_BINARY(less, is_less(x, y))
 SK_BINARY(less_equal, is_less(x, y) || is_equal(x, y))
 SK_BINARY(greater, less(y, x))
 SK_BINARY(greater_equal, less_equal(y, x))
-SK_BINARY(maximum, pick(beats<true>(y, x), y, x))
-SK_BINARY(minimum, pick(beats<false>(y, x), y, x))
+SK_BINARY(maximum, choose(beats<true>(y, x), y, x))
+SK_BINARY(minimum, choose(beats<false>(y, x), y, x))
 SK_UNARY(isnan, holds_nan(x))
 
 template <class T>
@@ -196,7 +196,7 @@ SK_INLINE T clip(T x, T least, T most)
 template <class T>
 SK_INLINE T where(bool condition, T x, T y)
 {
-    return pick(condition, x, y);
+    return choose(condition, x, y);
 }
 
 // ---- Bits ----

@@ -1,6 +1,7 @@
 // Arithmetic and choices that the compiler makes.
 #pragma once
 
+// Two of these in a row must not take a negated variable: see opaque_choice in hardware.cuh.
 __device__ constexpr int least(int x, int y)
 {
     return x < y ? x : y;

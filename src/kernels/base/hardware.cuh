@@ -68,6 +68,18 @@ __device__ __forceinline__ unsigned largest_word_in_warp(unsigned word)
 #endif
 }
 
+// A choice that no compiler can take for a maximum or a minimum. From CUDA 12.8 on, ptxas merges
+// two of those into VIMNMX3, and then loses the sign of an operand: max(c, max(a, -b)) takes b.
+__device__ __forceinline__ int opaque_choice(bool takes_first, int first, int second)
+{
+#if __CUDA_ARCH__ >= 900
+    asm("lop3.b32 %0, %1, %0, %2, 0xca;" : "+r"(first) : "r"(takes_first ? -1 : 0), "r"(second));
+    return first;
+#else
+    return takes_first ? first : second;
+#endif
+}
+
 // For a normal number. It is good to 22 bits.
 __device__ __forceinline__ float rough_rsqrt(float x)
 {

@@ -9,9 +9,10 @@
 template <class Group, class T>
 SK_INLINE bool is_much_balanced(const Similarity<T> &s)
 {
-    int reach = 0;
-    deal<Group>(s.z.n, [&](int i) { reach = most(reach, most(s.exponent(i), -s.exponent(i))); });
-    return Group::largest(static_cast<float>(reach)) > 1;
+    float reach = 0;
+    deal<Group>(s.z.n,
+                [&](int i) { reach = fmax(reach, fabs(static_cast<float>(s.exponent(i)))); });
+    return Group::largest(reach) > 1;
 }
 
 // A finished eigensystem, whose `a` is the given matrix again. The balancing's integers are free.

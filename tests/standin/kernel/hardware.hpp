@@ -56,6 +56,11 @@ inline unsigned largest_word_in_warp(unsigned word)
     return __reduce_max_sync(~0U, word);
 }
 
+inline int opaque_choice(bool takes_first, int first, int second)
+{
+    return takes_first ? first : second;
+}
+
 inline void forget_loads() {}
 
 inline void wait_for_copies()
