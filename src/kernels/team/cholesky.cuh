@@ -62,13 +62,12 @@ private:
     {
         constexpr int top = First / Down::width, j = First / Across::width;
         const int owner = k % Across::width * Down::width + k % Down::width;
-        const Real root =
-            sqrt(from_lane<least(Team::lanes, SK_WARP)>(real_part(values[top][j]), owner));
-        const Real inverse = reciprocal(root);
+        const Root<Real> root(
+            from_lane<least(Team::lanes, SK_WARP)>(real_part(values[top][j]), owner));
         if (Across::index(j) == k) {
             Down::template from<First>([&](int i) {
-                values[i][j] = pick(i == top && Down::index(i) == k, convert<T>(root),
-                                    scaled(values[i][j], inverse));
+                values[i][j] = pick(i == top && Down::index(i) == k, convert<T>(root.value),
+                                    scaled(values[i][j], root.inverse));
                 if (Down::exists(i)) {
                     column(Down::index(i)) = values[i][j];
                 }
