@@ -20,6 +20,7 @@ SQUARES = [
     (name, dtype, n, {})
     for name, dtype in itertools.product(FACTORIZATIONS, BLAS_DTYPES)
     for n in (33, 47, 64, 65, 90, 113, 128)
+    if name != "eigh" or n <= {C: 100, Z: 64}.get(dtype, n)
 ]
 OTHERS = [
     ("cholesky", C, 70, {"upper": True}),
@@ -81,7 +82,12 @@ def test_every_kind_of_matrix(rng, name, dtype, shape, options):
 @pytest.mark.parametrize(
     ("name", "dtype", "n"),
     sample(
-        gpu=[(name, Z, n) for name in [*FACTORIZATIONS, "inv"] for n in (47, 128) if name != "qr"],
+        gpu=[
+            (name, D if (name, n) == ("eigh", 128) else Z, n)
+            for name in [*FACTORIZATIONS, "inv"]
+            for n in (47, 128)
+            if name != "qr"
+        ],
         standin=[("cholesky", Z, 37), ("solve", Z, 35)],
     ),
 )

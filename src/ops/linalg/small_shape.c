@@ -4,8 +4,9 @@
 
 /* Measured on an H100 and an H200. Registers count in words of 4 bytes. */
 enum {
-    WARP_BYTES = 24 << 10, /* more shared memory would leave a multiprocessor too few warps */
-    BLOCK_BYTES = 8 << 10, /* a block grows until it holds this much, or half in two warps */
+    WARP_BYTES = 24 << 10, /* more shared memory would leave a multiprocessor too few warps ... */
+    LONE_WARP_BYTES = 32 << 10, /* ... unless the lanes that work exchange nothing */
+    BLOCK_BYTES = 8 << 10,      /* a block grows until it holds this much, or half in two warps */
     MOST_WORDS = SK_MOST_LANE_BYTES / 4,
     SPARE_WORDS = 56, /* that a lane needs beside the matrix, for each word of a real */
     SAVED_WORDS = 40  /* of those, by a team's elimination in double precision */
@@ -67,6 +68,12 @@ static bool fills_block(int threads, int bytes)
            bytes >= (threads > SK_WARP ? BLOCK_BYTES / 2 : BLOCK_BYTES);
 }
 
+/* Warps that start together share the fetches of their code. */
+static bool has_room_for_company(int threads, int bytes)
+{
+    return threads < 4 * SK_WARP && 2 * bytes < SK_MOST_SHARED_BYTES - BLOCK_BYTES;
+}
+
 static int bytes_of(sk_demand need)
 {
     return need.large_bytes + need.shared_bytes;
@@ -86,7 +93,8 @@ static sk_demand choose_lanes(const sk_small_kernel *kernel, sk_small_options *o
     for (o->lanes = least;; o->lanes *= 2) {
         const sk_demand need = kernel->demand(o);
         const bool is_light =
-            o->lanes >= SK_WARP || bytes_of(need) * (SK_WARP / o->lanes) <= WARP_BYTES;
+            o->lanes >= SK_WARP || bytes_of(need) * (SK_WARP / o->lanes) <=
+                                       (need.has_idle_lanes ? LONE_WARP_BYTES : WARP_BYTES);
         if (o->lanes == most || (!need.wants_lanes && is_light)) {
             return need;
         }
@@ -113,7 +121,9 @@ static bool shape_in_warp(const sk_small_kernel *kernel, sk_small_options *o, bo
         return false;
     }
     o->matrices = SK_WARP / o->lanes;
-    while (!fills_block(o->matrices * o->lanes, o->matrices * bytes_of(need))) {
+    while (!fills_block(o->matrices * o->lanes, o->matrices * bytes_of(need)) ||
+           (need.has_long_code &&
+            has_room_for_company(o->matrices * o->lanes, o->matrices * bytes_of(need)))) {
         o->matrices *= 2;
     }
     o->blocks = is_small ? count_resident_blocks(o, need, shared_bytes) : 1;

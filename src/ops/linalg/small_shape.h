@@ -15,11 +15,13 @@ enum {
 
 /* What a team with the options' number of lanes needs. */
 typedef struct {
-    int large_bytes;      /* no less than the kernel declares as Large ... */
-    int shared_bytes;     /* ... and as anything else */
-    int busy_bytes;       /* of the large ones, if the kernel seldom touches those after them */
-    int words;            /* of a lane's registers, for matrices */
-    int saved_words;      /* of the spare ones */
+    int large_bytes;     /* no less than the kernel declares as Large ... */
+    int shared_bytes;    /* ... and as anything else */
+    int busy_bytes;      /* of the large ones, if the kernel seldom touches those after them */
+    int words;           /* of a lane's registers, for matrices */
+    int saved_words;     /* of the spare ones */
+    bool has_idle_lanes; /* only the first works */
+    bool has_long_code;
     bool wants_lanes;     /* more would be faster */
     bool is_better_split; /* into several kernels, than given to a block */
 } sk_demand;

@@ -3,17 +3,28 @@
 
 /* ---- Small matrices ---- */
 
-enum { LARGEST_LONE = 10 }; /* its code grows as the cube of the order */
+enum {
+    LARGEST_LONE = 10, /* its code grows as the cube of the order */
+
+    /* Past these, XsyevBatched is faster than a block. */
+    LARGEST_COMPLEX64 = 100,
+    LARGEST_COMPLEX128 = 64
+};
 
 static sk_demand demand(const sk_small_options *o)
 {
     if (o->lanes > 1) {
-        return sk_jacobi_demand(o, o->n);
+        sk_demand need = sk_jacobi_demand(o, o->n);
+        need.is_better_split =
+            sk_is_complex(o->result_type) &&
+            o->n > (sk_real_size(o) > 4 ? LARGEST_COMPLEX128 : LARGEST_COMPLEX64);
+        return need;
     }
     const int words = sk_words(o, (int64_t)o->n * o->n);
     return (sk_demand){.large_bytes = sk_matrix_bytes(o, o->n, o->n),
                        .shared_bytes = sk_vector_bytes(o, o->n, sk_real_size(o)),
                        .words = sk_widened_words(o, o->n * o->n, words + sk_words(o, 3LL * o->n)),
+                       .has_long_code = true,
                        .wants_lanes = o->n > LARGEST_LONE || words > SK_LANE_WORDS};
 }
 

@@ -9,7 +9,7 @@
 /* ---- Small matrices ---- */
 
 /* In a team of less than a warp only one lane works, but its warp then needs less shared memory. */
-enum { MOST_IDLE_TEAM = 4 };
+enum { MOST_IDLE_TEAM = 2 };
 
 static sk_demand demand(const sk_small_options *o)
 {
@@ -21,6 +21,7 @@ static sk_demand demand(const sk_small_options *o)
             sk_matrix_bytes(o, o->n, o->k) +
             sk_vector_bytes(o, SK_SCHUR_INTEGERS(o->n, o->vectors), sizeof(int)),
         .words = sk_words(o, o->k ? 32 : 8),
+        .has_idle_lanes = true,
         .wants_lanes = o->lanes > MOST_IDLE_TEAM};
 }
 

@@ -23,6 +23,7 @@ static sk_demand demand(const sk_small_options *o)
     need.is_better_split = longer > 2 * p || (o->routine == SK_SVD && !o->vectors);
     need.wants_lanes |= o->full && of_qr.wants_lanes;
     if (o->lanes == 1) {
+        need.has_long_code = true;
         need.words =
             sk_widened_words(o, longer * columns, sk_words(o, (int64_t)(2 * longer + p) * columns));
         need.wants_lanes = SK_FITS_BY_BIDIAGONAL(o->routine, o->m, o->n) ||
