@@ -47,7 +47,7 @@ def test_no_cliff_at_65535_matrices_on_the_specialised_kernel(dtype):
 
 @pytest.mark.real_gpu
 @pytest.mark.parametrize("dtype", INEXACT_DTYPES)
-@pytest.mark.parametrize(("m", "k", "n"), [(17, 130, 17), (33, 130, 1), (1, 130, 33)])
+@pytest.mark.parametrize(("m", "k", "n"), [(25, 130, 25), (49, 130, 1), (1, 130, 49)])
 def test_no_cliff_at_65535_matrices_in_cublas(dtype, m, k, n):
     scales = (np.arange(65_537) % 251).astype(dtype)[:, None, None]
     a = sk.asarray(scales) * sk.eye(m, k, dtype=dtype)

@@ -306,7 +306,7 @@ def test_a_reduction_can_stop_after_any_step(dtype, shape):
 
 @pytest.mark.real_gpu
 def test_ctrl_c_ends_a_call_of_many_seconds():
-    a, function = random(3000, 100, 100), linalg.pinv
+    a, function = random(3000, 130, 130), linalg.pinv
     expected = function(a[:2])
     used = devices.settled_memory()
     # Only a handler that runs during the call finds its workspace beside the results.
