@@ -46,7 +46,10 @@ def check_values(name, scaled):
     result = fetch(problem.map(sk.asarray).run())
     problem.assert_ratios(result)
     values = result[name == "svd"]
-    right = scaled.are_within(values, tolerance(scaled.a.dtype, values.shape[1]), most=21)
+    allowed = tolerance(scaled.a.dtype, values.shape[1])
+    if scaled.kind == "indefinite" and values.shape[1] <= 64:
+        allowed = np.maximum(allowed, 20 * np.finfo(float).eps * scaled.condition())
+    right = scaled.are_within(values, allowed, most=21)
     assert right.all(), f"matrices {np.flatnonzero(~right.all(1))}"
 
 

@@ -45,6 +45,16 @@ class Scaled:
     def __getitem__(self, chosen):
         return Scaled(self.a[chosen], self.kind, self.scales[chosen])
 
+    def condition(self):
+        """Of the worst part that the largest scales pick out. In an indefinite matrix that can be
+        far worse than the whole, and rounding the elements moves a value by so many roundings."""
+        worst = []
+        for a, scales in zip(self.a, self.scales, strict=True):
+            order = np.argsort(-scales)
+            even = (a / scales / scales[:, None])[np.ix_(order, order)]
+            worst.append(max(np.linalg.cond(even[:k, :k]) for k in range(1, len(a) + 1)))
+        return np.array(worst)
+
     def count_under(self, x):
         """How many of each matrix's values are under its own x."""
         a, x = self.a.astype(np.result_type(self.a.dtype, float)), x[:, None]
