@@ -1992,6 +1992,9 @@ class _Fused:
 class _TrackedError(ValueError):
     """An operand is one that PyTorch or JAX traces, maps or differentiates."""
 
+def _is_concrete(tensor: Any, /) -> bool:
+    """Whether PyTorch neither traces nor transforms it. It may require a gradient."""
+
 def _xla_handlers() -> dict[str, object]: ...
 def _close_xla_handlers() -> None: ...
 def _operations_of(module: str, /) -> list[str]: ...

@@ -76,7 +76,7 @@ def call(
     broadcasts = bool(ranks)
     ranks += [0 if broadcasts else x.ndim for x in operands[len(ranks) :]]
     cores = tuple(
-        (tuple(map(int, x.shape[max(x.ndim - rank, 0) :])), framework.dtype_of(x))
+        (tuple(map(int, x.shape[max(x.ndim - rank, 0) :])), framework.numpy_dtype(x.dtype))
         for x, rank in zip(operands, ranks, strict=False)
     )
     operation = operation_for(function, arguments, cores, keywords, broadcasts)
@@ -107,7 +107,7 @@ def call_builtin(name: str, arguments: dict[str, Any], parameters: str) -> Any:
     alpha = arguments.pop("alpha", None)  # which no formula takes
     answer = call(function, (), arguments, keywords)
     if alpha is not None:
-        nothing = np.empty(0, framework.dtype_of(answer))
+        nothing = np.empty(0, framework.numpy_dtype(answer.dtype))
         _core._explain(function, nothing, nothing, alpha=alpha)  # which checks it
         answer = answer * np.array(alpha).astype(nothing.dtype).item()
     if not is_row and not is_column:

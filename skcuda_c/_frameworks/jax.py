@@ -21,6 +21,7 @@ TARGET = "skcuda_c"
 
 Array = jax.Array
 from_dlpack = jax.numpy.from_dlpack
+numpy_dtype = np.dtype
 
 for _platform, _handler in _core._xla_handlers().items():
     jax.ffi.register_ffi_target(TARGET, _handler, _platform)
@@ -33,11 +34,6 @@ def from_numpy(x: Any) -> jax.Array:
 
 def constant(x: Any) -> Any:
     return x
-
-
-def dtype_of(x: jax.Array) -> np.dtype[Any]:
-    dtype: np.dtype[Any] = x.dtype
-    return dtype
 
 
 def execute(key: str, operands: list[Any], results: list[Any], stream: int) -> None:

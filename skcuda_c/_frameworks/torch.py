@@ -1,5 +1,7 @@
 """One custom operator of PyTorch's stands for all our operations."""
 
+import functools
+import inspect
 import itertools
 from collections.abc import Sequence
 from typing import Any
@@ -8,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from skcuda_c import _core
 from skcuda_c._frameworks.calls import call
 from skcuda_c._frameworks.operation import FUSED_KEYWORDS, Operation, operation_named
 from skcuda_c._fuse.loops import leaves
@@ -25,16 +28,24 @@ def constant(x: Any) -> Any:
     return int(x) if type(x) is torch.SymInt else float(x) if type(x) is torch.SymFloat else x
 
 
-def dtype_of(x: Tensor) -> np.dtype[Any]:
-    return np.dtype(str(x.dtype).removeprefix("torch."))
+@functools.cache
+def numpy_dtype(dtype: torch.dtype) -> np.dtype[Any]:
+    return np.dtype(str(dtype).removeprefix("torch."))
 
 
-@torch.library.custom_op("skcuda_c::call", mutates_args=())
-def operator(key: str, operands: list[Tensor]) -> list[Tensor]:
+def _compute(key: str, operands: list[Tensor]) -> list[Tensor]:
     # A number travels in the launch only if it is NumPy's.
     is_on_gpu = any(x.is_cuda for x in operands)
     arrays = [x.numpy(force=True) if is_on_gpu and x.is_cpu else x.detach() for x in operands]
     return [x.contiguous() for x in operation_named(key).run(arrays)]
+
+
+operator = torch.library.custom_op("skcuda_c::call", _compute, mutates_args=())
+
+
+def _are_concrete(tensors: Sequence[Tensor]) -> bool:
+    """Those need not pass through the operator, which costs more than a small kernel."""
+    return all(_core._is_concrete(x) and not x.is_meta for x in tensors)
 
 
 @operator.register_fake
@@ -74,7 +85,10 @@ def _gradients(ctx: Any, needed: Sequence[bool], gradients: Sequence[Any]) -> li
         return [None] * len(needed)
     formula = ctx.operation.derivative(tuple(needed), tuple(given), False)
     operands = [*ctx.saved_tensors, *itertools.compress(gradients, given)]
-    found = iter(leaves(call(formula, operands, {"status": True}, FUSED_KEYWORDS)))
+    if _are_concrete(operands):
+        found = iter(leaves(formula(*operands, status=True)))
+    else:
+        found = iter(leaves(call(formula, operands, {"status": True}, FUSED_KEYWORDS)))
     places = zip(needed, ctx.devices, strict=True)
     return [next(found).to(device) if is_needed else None for is_needed, device in places]
 
@@ -92,7 +106,7 @@ class _Call(torch.autograd.Function):
 
     @staticmethod
     def forward(key: str, *operands: Tensor) -> tuple[Tensor, ...]:
-        return tuple(operator(key, list(operands)))
+        return tuple((_compute if _are_concrete(operands) else operator)(key, list(operands)))
 
     @staticmethod
     def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
@@ -105,6 +119,10 @@ class _Call(torch.autograd.Function):
     @staticmethod
     def jvp(ctx: Any, *tangents: Any) -> Any:
         raise NotImplementedError("skcuda_c has no forward-mode derivatives; use reverse mode")
+
+
+# PyTorch asks for it at every call.
+_Call.forward.__signature__ = inspect.signature(_Call.forward)  # type: ignore[attr-defined]
 
 
 def apply(operation: Operation, operands: Sequence[Tensor]) -> Any:

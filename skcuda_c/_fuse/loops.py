@@ -13,32 +13,36 @@ from skcuda_c._fuse.tracer import OUT_OF_STEPS, Tracer
 Tree: TypeAlias = Any  # an array, a number or None; or a tuple, list or dict of trees
 
 MOST_WIDENINGS = 8
+SEQUENCES = tuple, list
 
 
 def map_leaves(function: Callable[..., Any], tree: Tree, *others: Tree) -> Tree:
     """The trees must be alike, though a list may stand for a tuple."""
-    if isinstance(tree, dict) and all(
-        isinstance(x, dict) and x.keys() == tree.keys() for x in others
-    ):
-        return {key: map_leaves(function, tree[key], *(x[key] for x in others)) for key in tree}
-    if isinstance(tree, tuple | list) and all(
-        isinstance(x, tuple | list) and len(x) == len(tree) for x in others
-    ):
+    for other in others:
+        if _parts(other) != _parts(tree):
+            raise TypeError(
+                "a loop's step must return a state with the same parts as the one that it took"
+            )
+    if isinstance(tree, dict):
+        return {key: map_leaves(function, tree[key], *[x[key] for x in others]) for key in tree}
+    if isinstance(tree, SEQUENCES):
         make = getattr(tree, "_make", type(tree))
         return make([map_leaves(function, *each) for each in zip(tree, *others, strict=True)])
-    if all(x is None for x in (tree, *others)):
-        return None
-    if any(x is None or isinstance(x, tuple | list | dict) for x in (tree, *others)):
-        raise TypeError(
-            "a loop's step must return a state with the same parts as the one that it took"
-        )
-    return function(tree, *others)
+    return None if tree is None else function(tree, *others)
+
+
+def _parts(tree: Tree) -> Any:
+    if isinstance(tree, dict):
+        return set(tree)
+    return range(len(tree)) if isinstance(tree, SEQUENCES) else tree is None
 
 
 def leaves(tree: Tree) -> list[Any]:
-    found: list[Any] = []
-    map_leaves(found.append, tree)
-    return found
+    if isinstance(tree, dict):
+        tree = list(tree.values())
+    if isinstance(tree, SEQUENCES):
+        return [x for part in tree for x in leaves(part)]
+    return [] if tree is None else [tree]
 
 
 def copy(x: Any) -> DeviceArray:

@@ -56,6 +56,7 @@ static int execute(PyObject *module)
                       &sk_py.no_gpu_warning) &&
         add_exception(module, "skcuda_c._core._TrackedError", PyExc_ValueError,
                       &sk_py.tracked_error) &&
+        PyModule_AddFunctions(module, sk_torch_functions) == 0 &&
         PyModule_AddFunctions(module, sk_xla_functions) == 0 &&
         PyModule_AddFunctions(module, sk_creation_functions) == 0 &&
         PyModule_AddFunctions(module, sk_lending_functions) == 0 &&

@@ -137,6 +137,7 @@ private:
             }
         });
         const bool has_changed = within_too ? pairs.sweep(false) : pairs.cross();
+        Lanes<SK_WARP>::sync(); // a lane may now hold a column that another has read
         unrolled<2>([&](int side) {
             if (pairs.labels[side] < n) {
                 for_each_held(side, true);

@@ -98,7 +98,7 @@ PyObject *sk_array_dlpack_device(PyObject *self, PyObject *unused);
 
 /* ---- lending.c and xla.c ---- */
 
-extern PyMethodDef sk_lending_functions[], sk_xla_functions[];
+extern PyMethodDef sk_lending_functions[], sk_torch_functions[], sk_xla_functions[];
 
 /* ---- peers.c and torch.c ---- */
 

@@ -152,6 +152,28 @@ static sk_status read_address(const sk_operand *operand, PyObject *tensor, uintp
     return sk_take_address(pointer, "data_ptr", address);
 }
 
+static sk_status check_concrete(PyObject *tensor)
+{
+    sk_operand operand = {.name = "a tensor"};
+    uintptr_t address = 0;
+    SK_TRY(sk_peer_kind(tensor, &operand.kind));
+    SK_TRY(operand.kind == SK_TORCH ? check_no_tracer(&operand) : refuse_tracked(&operand));
+    SK_TRY(check_plain(&operand, tensor));
+    return read_address(&operand, tensor, &address);
+}
+
+static PyObject *is_concrete(PyObject *Py_UNUSED(module), PyObject *tensor)
+{
+    const sk_status status = check_concrete(tensor);
+    if (status == SK_RAISED && PyErr_ExceptionMatches(sk_py.tracked_error)) {
+        PyErr_Clear();
+        Py_RETURN_FALSE;
+    }
+    return status == SK_OK ? Py_NewRef(Py_True) : sk_raise(status);
+}
+
+PyMethodDef sk_torch_functions[] = {{"_is_concrete", is_concrete, METH_O, NULL}, {0}};
+
 /* ---- Reading and making them ---- */
 
 /* A borrowed reference, or NULL if this PyTorch lacks the type. Its names are NumPy's. */
