@@ -58,13 +58,12 @@ def _lu(a: Array, *, permute_l: bool, p_indices: bool) -> tuple[Array, ...]:
         i, j = pair
         return sk.where(places == i, j, sk.where(places == j, i, places)), None
 
-    places, _ = sk.scan(exchange, rows, (steps, pivots))
-    left = factors[:, : len(steps)]
-    left, diagonal = (sk.take(left, places, 0, mode="clip"), places) if permute_l else (left, rows)
-    lower = sk.where(steps < diagonal[:, None], left, steps == diagonal[:, None])
+    # In this order, the three results take the places of the matrices that are done with.
+    lower = sk.where(steps < rows[:, None], factors[:, : len(steps)], steps == rows[:, None])
     upper = sk.triu(factors[: len(steps)])
+    places, _ = sk.scan(exchange, rows, (steps, pivots))
     if permute_l:
-        return lower, upper
+        return sk.take(lower, places, 0, mode="clip"), upper
     return places if p_indices else (places[:, None] == rows).astype(a.real.dtype), lower, upper
 
 

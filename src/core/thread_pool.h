@@ -1,5 +1,6 @@
-/* Threads that share long copies on the host: one core moves far less than the bus carries, and
- * less still to pages that nobody has touched. They start when first needed, and never end. */
+/* Threads that share compilations, and long copies on the host: one core moves far less than the
+ * bus carries, and less still to pages that nobody has touched. They start when first needed, and
+ * never end. */
 #pragma once
 
 #include <stdbool.h>

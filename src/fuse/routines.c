@@ -25,7 +25,8 @@ sk_matrices sk_matrices_of(const sk_task *task)
         sk_dtypes[options->dtype].size,
         sk_is_complex(options->dtype),
         ((const sk_linalg_routine *)task->op->details)->variant,
-        options};
+        options,
+        false};
 }
 
 static int longer(const sk_matrices *s)
@@ -111,7 +112,7 @@ static int cholesky_lanes(const sk_matrices *s)
 
 static int elimination_scratch(const sk_matrices *s, int lanes)
 {
-    return 2 * room(s, s->n, s->n, lanes) +
+    return (s->lies_in_slab ? 1 : 2) * room(s, s->n, s->n, lanes) +
            (int)sk_round_up(3LL * s->n * (int)sizeof(short), s->size);
 }
 

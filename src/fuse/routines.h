@@ -11,6 +11,7 @@ typedef struct {
     bool is_complex;
     sk_routine routine;
     const sk_linalg_options *options;
+    bool lies_in_slab; /* a does, as a matrix of its own */
 } sk_matrices;
 
 typedef struct {

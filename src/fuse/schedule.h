@@ -44,7 +44,8 @@ typedef struct {
     int shared_rows; /* the axis of those rows if across_items.cuh does it, or else SK_NONE */
     bool is_on_tensor_cores; /* by tensor_product.cuh */
 
-    bool is_alone; /* a factorization that each lane does for itself */
+    bool is_alone;     /* a factorization that each lane does for itself */
+    bool lies_in_slab; /* otherwise, whether its a is a whole variable there */
     int scratch_offset, scratch_bytes;
 } sk_work;
 

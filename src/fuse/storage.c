@@ -236,6 +236,18 @@ static int find_ancestor(const sk_schedule *s, int heir, int step)
     return SK_NONE;
 }
 
+static bool lies_in_slab(const sk_schedule *s, const sk_task *task, const sk_matrices *matrices)
+{
+    const sk_view *a = task->operands[SK_A];
+    if (!a->address || !sk_is_whole(s->formula, a) || a->dtype != matrices->options->dtype) {
+        return false;
+    }
+    const sk_place *place = &s->places[sk_variable_of(a)];
+    const sk_shape shape = sk_squeezed(&s->formula->variables[sk_variable_of(a)].shape);
+    return place->home == SK_IN_SLAB && place->pitch == SK_SMALL_PITCH(matrices->n, s->lanes) &&
+           sk_shape_equal(&shape, &(sk_shape){2, {matrices->m, matrices->n}});
+}
+
 static void lay_out_slab(sk_schedule *s)
 {
     const sk_formula *formula = s->formula;
@@ -253,7 +265,9 @@ static void lay_out_slab(sk_schedule *s)
         }
         sk_work *work = step >= s->first ? sk_work_at(s, step) : NULL;
         if (work && work->nest.kind == SK_FACTORIZATION && !work->is_alone) {
-            const sk_matrices matrices = sk_matrices_of(work->nest.task);
+            sk_matrices matrices = sk_matrices_of(work->nest.task);
+            work->lies_in_slab = matrices.lies_in_slab =
+                lies_in_slab(s, work->nest.task, &matrices);
             work->scratch_bytes =
                 sk_fused_routine_of(work->nest.task)->scratch_bytes(&matrices, s->lanes);
             /* The eigenvalues of a real matrix are complex. */

@@ -251,33 +251,56 @@ typedef struct {
     const sk_view *view; /* NULL if it is absent */
     int rows, columns;
     bool is_local; /* each lane has its own, which is then stored */
-} output;
+} matrix;
 
-static output output_of(const sk_work *work, int i)
+static matrix output_of(const sk_work *work, int i)
 {
     const sk_task *task = work->nest.task;
     const sk_view *view = task->inputs + i < task->count ? task->operands[task->inputs + i] : NULL;
     const int ndim = view ? view->shape.ndim - task->stack.ndim : 0;
     const int64_t *extents = view ? view->shape.extents + task->stack.ndim : NULL;
-    return (output){view, ndim > 0 ? (int)extents[0] : 1, ndim > 1 ? (int)extents[1] : view != NULL,
+    return (matrix){view, ndim > 0 ? (int)extents[0] : 1, ndim > 1 ? (int)extents[1] : view != NULL,
                     view && (work->is_alone || ndim == 0)};
+}
+
+/* Defines <name><i> as the Matrix that a view in the slab is. */
+static void put_matrix(sk_writer *w, const sk_work *work, const char *name, int i, matrix a)
+{
+    sk_view first = *a.view;
+    first.shape.ndim = work->nest.shape.ndim;
+    sk_put(w, "const Matrix<%s, %d, %d, %d> %s%d = {&", sk_type_of(first.dtype), a.rows, a.columns,
+           a.columns > 1 ? sk_place_of(w, a.view)->pitch : 1, name, i);
+    sk_put_element(w, &first);
+    sk_put(w, "};\n");
+}
+
+/* Defines in<i>. */
+static void put_input(sk_writer *w, const sk_work *work, int i, sk_dtype dtype)
+{
+    const sk_view *view = work->nest.task->operands[i];
+    const int rows = (int)sk_rows(view);
+    const int columns = (int)sk_columns(view);
+    if (i == SK_A && !work->is_alone && work->lies_in_slab) {
+        put_matrix(w, work, "in", i, (matrix){view, rows, columns, false});
+        return;
+    }
+    sk_put(w,
+           "const auto in%d = matrix_of<%d, %d>([&](int a%d, int a%d) SK_ALWAYS_INLINE { return ",
+           i, rows, columns, view->shape.ndim - 2, view->shape.ndim - 1);
+    sk_put_value(w, view, i == SK_EXTRA ? SK_INT64 : dtype);
+    sk_put(w, "; });\n");
 }
 
 /* Defines out<i>. */
 static void put_output(sk_writer *w, const sk_work *work, int i, sk_dtype dtype)
 {
-    const output out = output_of(work, i);
+    const matrix out = output_of(work, i);
     const char *type = sk_type_of(out.view ? out.view->dtype : dtype);
     if (out.is_local) {
         sk_put(w, "%s own%d[%d];\nconst Matrix<%s, %d, %d> out%d = {own%d};\n", type, i,
                out.rows * out.columns, type, out.rows, out.columns, i, i);
     } else if (out.view) {
-        sk_view first = *out.view;
-        first.shape.ndim = work->nest.shape.ndim;
-        sk_put(w, "const Matrix<%s, %d, %d, %d> out%d = {&", type, out.rows, out.columns,
-               out.columns > 1 ? sk_place_of(w, out.view)->pitch : 1, i);
-        sk_put_element(w, &first);
-        sk_put(w, "};\n");
+        put_matrix(w, work, "out", i, out);
     } else {
         sk_put(w, "const Matrix<%s, 1, 0> out%d = {};\n", type, i);
     }
@@ -285,7 +308,7 @@ static void put_output(sk_writer *w, const sk_work *work, int i, sk_dtype dtype)
 
 static void put_local_stores(sk_writer *w, const sk_work *work, int i)
 {
-    const output out = output_of(work, i);
+    const matrix out = output_of(work, i);
     const int axis = work->nest.shape.ndim;
     char value[48] = "";
     if (out.is_local) {
@@ -352,13 +375,7 @@ static void put_factorization(sk_writer *w, const sk_work *work)
     sk_open_tiles(w, work, UINT32_MAX, false, 1);
     const int blocks = sk_open_elements(w, work, UINT32_MAX);
     for (int i = 0; i < task->inputs && task->operands[i]; ++i) {
-        const sk_view *view = task->operands[i];
-        sk_put(w,
-               "const auto in%d = matrix_of<%" PRId64 ", %" PRId64
-               ">([&](int a%d, int a%d) SK_ALWAYS_INLINE { return ",
-               i, sk_rows(view), sk_columns(view), view->shape.ndim - 2, view->shape.ndim - 1);
-        sk_put_value(w, view, i == SK_EXTRA ? SK_INT64 : dtype);
-        sk_put(w, "; });\n");
+        put_input(w, work, i, dtype);
     }
     for (int i = 0; routine->outputs[i]; ++i) {
         put_output(w, work, i, dtype);

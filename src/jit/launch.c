@@ -1,6 +1,7 @@
 #include "jit/launch.h"
 
 #include "core/integers.h"
+#include "core/thread_pool.h"
 #include "jit/disk_cache.h"
 #include "jit/module.h"
 
@@ -15,8 +16,10 @@ typedef struct kernel {
     struct kernel *next;
     const sk_family *family;
     int capability;
+    atomic_bool is_foreseen; /* by sk_compile_pair */
     sk_mutex mutex; /* guards the module, so that only those who need this kernel wait for it */
     sk_module module;
+    bool is_suspect; /* its image is from disk, and has yet to load */
     int values[];
 } kernel;
 
@@ -59,7 +62,7 @@ static kernel *find_or_add(const sk_family *family, const void *values, int capa
 
 enum { COMMENT_BYTES = 256 };
 
-static sk_status obtain_with(kernel *k, sk_context *context, char *recipe, sk_loaded **loaded)
+static sk_status obtain_with(kernel *k, bool trusts_disk, char *recipe)
 {
     sk_arch target;
     SK_TRY(sk_library_require(SK_LIB_NVRTC));
@@ -70,35 +73,63 @@ static sk_status obtain_with(kernel *k, sk_context *context, char *recipe, sk_lo
              nvrtc.minor, sk_arch_format(target).text, k->family->sources->digest);
     SK_TRY(sk_family_instantiate(k->family, k->values, recipe));
 
-    sk_module *module = &k->module;
-    if (sk_disk_cache_load(recipe, &module->image)) {
-        if (sk_module_load(module, context, NULL, loaded) == SK_OK) {
-            return SK_OK;
-        }
-        sk_module_destroy(module);
+    k->is_suspect = trusts_disk && sk_disk_cache_load(recipe, &k->module.image);
+    if (!k->is_suspect) {
+        const sk_program program = {sk_family_entry(k->family), recipe, target, k->family->sources,
+                                    NULL};
+        SK_TRY(sk_compile_own(&program, &k->module.image));
+        sk_disk_cache_store(recipe, &k->module.image);
     }
-    const sk_program program = {sk_family_entry(k->family), recipe, target, k->family->sources,
-                                NULL};
-    SK_TRY(sk_compile_own(&program, &module->image));
-    sk_disk_cache_store(recipe, &module->image);
-    return sk_module_load(module, context, NULL, loaded);
+    return SK_OK;
 }
 
-static sk_status obtain_locked(kernel *k, sk_context *context, sk_loaded **loaded)
+static sk_status obtain_image_locked(kernel *k, bool trusts_disk)
 {
+    if (k->module.image.bytes) {
+        return SK_OK;
+    }
     char *recipe = malloc(COMMENT_BYTES + sk_recipe_bytes(k->family));
-    const sk_status status =
-        recipe ? obtain_with(k, context, recipe, loaded) : SK_OUT_OF_HOST_MEMORY();
+    const sk_status status = recipe ? obtain_with(k, trusts_disk, recipe) : SK_OUT_OF_HOST_MEMORY();
     free(recipe);
     return status;
+}
+
+static sk_status load_locked(kernel *k, sk_context *context, sk_loaded **loaded)
+{
+    SK_TRY(obtain_image_locked(k, true));
+    if (k->is_suspect && sk_module_load(&k->module, context, NULL, loaded) != SK_OK) {
+        sk_module_destroy(&k->module);
+        SK_TRY(obtain_image_locked(k, false));
+    }
+    k->is_suspect = false;
+    return sk_module_load(&k->module, context, NULL, loaded);
+}
+
+static void compile_one(const void *pair, int index)
+{
+    kernel *k = ((kernel *const *)pair)[index];
+    sk_lock(&k->mutex);
+    SK_QUIETLY(obtain_image_locked(k, true));
+    k->is_foreseen = true;
+    sk_unlock(&k->mutex);
+}
+
+void sk_compile_pair(const sk_device *device, sk_member first, sk_member second)
+{
+    kernel *pair[] = {find_or_add(first.family, first.values, device->capability),
+                      find_or_add(second.family, second.values, device->capability)};
+    if (pair[0] && pair[1] && !pair[0]->is_foreseen && !pair[1]->is_foreseen) {
+        sk_job job = {.run = compile_one, .work = (const void *)pair, .tasks = SK_COUNT(pair)};
+        sk_thread_pool_post(&job);
+        sk_thread_pool_finish(&job);
+    }
 }
 
 static sk_status function_locked(kernel *k, sk_context *context, int shared_bytes,
                                  CUfunction *function)
 {
     sk_loaded *loaded = NULL;
-    SK_TRY(k->module.image.bytes ? sk_module_load(&k->module, context, NULL, &loaded)
-                                 : obtain_locked(k, context, &loaded));
+    SK_TRY(load_locked(k, context, &loaded));
     if (!loaded->entry) {
         SK_TRY(
             SK_DRIVER(cuModuleGetFunction(function, loaded->handle, sk_family_entry(k->family))));

@@ -11,6 +11,15 @@ typedef struct {
     int shared_bytes; /* of dynamic shared memory */
 } sk_grid;
 
+typedef struct {
+    const sk_family *family;
+    const void *values;
+} sk_member;
+
+/* For two kernels that are about to be launched. If both are new, it compiles them side by side.
+ * Whatever fails is left for the launch to report. */
+void sk_compile_pair(const sk_device *device, sk_member first, sk_member second);
+
 /* `values` points to the family's struct of options, and `params` to its struct of parameters. The
  * stream's context is current. */
 sk_status sk_launch_grid(sk_stream *stream, const sk_family *family, const void *values,

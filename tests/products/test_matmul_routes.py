@@ -132,8 +132,8 @@ def test_same_call_same_bits(rng, shape):
 @pytest.mark.real_gpu
 def test_pointer_arrays_in_several_calls():
     scales = sk.asarray(np.arange(1100) % 7, "float32")
-    a = scales[:, None, None, None] * sk.ones((1, 132), "float32")
-    b = scales[:1000, None, None] * sk.ones((132, 50), "float32")
+    a = scales[:, None, None, None] * sk.ones((4, 132), "float32")
+    b = scales[:1000, None, None] * sk.ones((132, 45), "float32")
     assert sk.explain(sk.matmul, a, b).routine == "cublasGemmBatchedEx"
     expected = 132 * np.outer(scales.get(), scales.get()[:1000])
     assert_same((a @ b)[..., 0, 3], expected)

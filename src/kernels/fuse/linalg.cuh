@@ -123,41 +123,60 @@ SK_INLINE int fused_cho_solve(Who, A a, B b, X x)
 // ---- Elimination ----
 
 // The same matrix in the slab of each team, as a PivotGuard takes its TeamMatrices.
-template <class T, int Rows, int Columns = 1>
+template <class A>
 struct InEachSlab {
     using Team = ::Team;
-    using Element = T;
-    static constexpr int rows = Rows, columns = Columns, spacing = Rows * Columns;
-    Room<T, Rows, Columns> &own;
+    using Element = ElementOf<A>;
+    static constexpr int rows = A::rows, columns = A::columns, spacing = rows * columns;
+    A own;
     const Item &item;
 
-    SK_INLINE auto operator[](int team) const
+    SK_INLINE A operator[](int team) const
     {
-        char *room = reinterpret_cast<char *>(&own) + 1LL * (team - Team::index()) * slab_bytes;
-        return **reinterpret_cast<Room<T, Rows, Columns> *>(room);
+        char *first = reinterpret_cast<char *>(own.first);
+        return {reinterpret_cast<Element *>(first + 1LL * (team - Team::index()) * slab_bytes)};
     }
-    SK_INLINE auto operator[](Team) const { return *own; }
-    SK_INLINE T original(int team, int i, int j) const { return (*this)[team](i, j); }
+    SK_INLINE A operator[](Team) const { return own; }
+    SK_INLINE Element original(int team, int i, int j) const { return (*this)[team](i, j); }
     SK_INLINE bool has_matrix() const { return item.exists(); }
 };
 
-// Calls eliminate(matrix, guard, pivots), with a copy of a.
+template <class A>
+SK_INLINE InEachSlab<A> in_each_slab(A own, const Item &item)
+{
+    return {own, item};
+}
+
+// Calls eliminate(matrix, guard, pivots), with a copy of a. The guard needs a as it was, so there
+// is a second copy unless a lies in the slab.
 template <class Who, class A, class Eliminate>
 SK_INLINE int guarded(Who who, A a, Eliminate eliminate)
 {
     using T = ElementOf<A>;
     constexpr int n = A::rows;
+    using Square = Room<T, n, n>;
+    constexpr bool lies_in_slab = is_same<A, decltype(*Square{})>;
     struct Memory {
-        Room<T, n, n> original, copy;
+        Square copies[lies_in_slab ? 1 : 2];
         Room<short, n> shifts, order, pivots;
     } &memory = who.template borrow<Memory>();
-    assign(Team{}, *memory.original,
-           matrix_of<n, n>([&](int i, int j) { return (*memory.copy)(i, j) = a(i, j); }));
-    const InEachSlab<T, n, n> originals = {memory.original, who.item};
-    InEachSlab<T, n, n> residues = {memory.copy, who.item};
-    InEachSlab<short, n> shifts = {memory.shifts, who.item}, orders = {memory.order, who.item};
+    const auto copy = *memory.copies[0];
+    const auto original = [&] {
+        if constexpr (lies_in_slab) {
+            assign(Team{}, copy, a);
+            return a;
+        } else {
+            assign(Team{}, *memory.copies[1],
+                   matrix_of<n, n>([&](int i, int j) { return copy(i, j) = a(i, j); }));
+            return *memory.copies[1];
+        }
+    }();
+    const auto originals = in_each_slab(original, who.item);
+    auto residues = in_each_slab(copy, who.item);
+    auto shifts = in_each_slab(*memory.shifts, who.item);
+    auto orders = in_each_slab(*memory.order, who.item);
     PivotGuard guard(originals, shifts, orders, residues);
-    const int info = eliminate(*memory.copy, guard, *memory.pivots);
+    const int info = eliminate(copy, guard, *memory.pivots);
     sync_movers();
     return info;
 }

@@ -102,6 +102,13 @@ static sk_careful_options describe(const sk_problem *problem, sk_careful_params 
     return options;
 }
 
+void sk_careful_compile_beside(const sk_device *device, const sk_problem *problem, sk_member fast)
+{
+    sk_careful_params p;
+    const sk_careful_options options = describe(problem, &p);
+    sk_compile_pair(device, fast, (sk_member){&sk_careful_family, &options});
+}
+
 /* The bits of a result depend on this, so it must follow from the matrix's shape alone. */
 static int choose_lanes(const sk_careful_params *p)
 {

@@ -3,7 +3,7 @@
  * stream's context is current. */
 #pragma once
 
-#include "device/stream.h"
+#include "jit/launch.h"
 #include "ops/linalg/problem.h"
 
 /* What the route needs to know of a routine. */
@@ -32,6 +32,9 @@ sk_marks sk_marks_of(const sk_problem *problem);
 
 /* Whether a matrix is too much work for one block. Pure. */
 bool sk_careful_is_long(const sk_problem *problem);
+
+/* So that a first call waits only for the longer of the two compilations. */
+void sk_careful_compile_beside(const sk_device *device, const sk_problem *problem, sk_member fast);
 
 /* Does the marked matrices again, with no wait of its own. It reports only failures.
  *

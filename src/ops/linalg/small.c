@@ -103,6 +103,9 @@ static sk_status launch(sk_stream *stream, const sk_problem *problem, sk_scratch
     sk_small_options options;
     sk_small_params params;
     const sk_family *family = sk_small_make_plan(problem, device->shared_bytes, &options, &params);
+    if (sk_is_screened(problem)) {
+        sk_careful_compile_beside(device, problem, (sk_member){family, &options});
+    }
     const double work = options.matrices * sk_matrix_work(problem);
     int64_t left = sk_ceil_div(problem->count, options.matrices);
     const bool is_brief = sk_is_brief((double)left * work);

@@ -8,7 +8,7 @@ enum {
 
     /* Past these, XsyevBatched is faster than a block. */
     LARGEST_COMPLEX64 = 100,
-    LARGEST_COMPLEX128 = 64
+    LARGEST_COMPLEX128 = 96
 };
 
 static sk_demand demand(const sk_small_options *o)
