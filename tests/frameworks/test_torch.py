@@ -3,6 +3,8 @@
 import functools
 import gc
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from support import devices
@@ -87,21 +89,14 @@ def test_mapped_and_compiled(rng, case):
 
 @each_case
 def test_the_operator_obeys_pytorchs_rules(rng, case):
-    from torch.utils._python_dispatch import TorchDispatchMode
+    from skcuda_c._frameworks import torch as ours
 
-    class Recorder(TorchDispatchMode):
-        def __torch_dispatch__(self, function, types, args=(), kwargs=None):
-            calls.extend([(function, args)] * (function.namespace == "skcuda_c"))
-            return function(*args, **kwargs or {})
-
-    calls, operands = [], [*map(leaf, case.draw(rng, "float64"))]
-    case.results(linalg, *operands)
-    with Recorder():
-        case.results(linalg, *operands)
-    operator, (key, tensors) = calls[-1]
+    with mock.patch.object(ours, "apply", wraps=ours.apply) as apply:
+        case.results(linalg, *map(leaf, case.draw(rng, "float64")))
+    operation, tensors = apply.call_args.args
     tensors = [x.detach().requires_grad_(x.requires_grad) for x in tensors]
     assert any(x.requires_grad for x in tensors)
-    torch.library.opcheck(operator, (key, tensors))
+    torch.library.opcheck(ours.operator, (operation.key, tensors))
 
 
 @pytest.mark.parametrize("n", [1, 12, 40])
