@@ -1992,8 +1992,8 @@ class _Fused:
 class _TrackedError(ValueError):
     """An operand is one that PyTorch or JAX traces, maps or differentiates."""
 
-def _is_concrete(tensor: Any, /) -> bool:
-    """Whether PyTorch neither traces nor transforms it. It may require a gradient."""
+def _are_concrete(*tensors: Any) -> bool:
+    """Whether PyTorch neither traces nor transforms any of them. They may require gradients."""
 
 def _xla_handlers() -> dict[str, object]: ...
 def _close_xla_handlers() -> None: ...

@@ -34,7 +34,12 @@ def _framework_of(arguments: Tree) -> Any:
             "a formula uses an array from outside that PyTorch or JAX keeps track of; pass it as an"
             " argument"
         )
-    return importlib.import_module(f"{__package__}.{names[0]}")
+    return _module(names[0])
+
+
+@functools.cache
+def _module(name: str) -> Any:
+    return importlib.import_module(f"{__package__}.{name}")
 
 
 def _adopted(framework: Any, x: Any) -> Array:
@@ -55,9 +60,18 @@ def call(
     function: Function, args: Tree, kwargs: dict[str, Any], keywords: Collection[str] = ()
 ) -> Any:
     """`keywords` are those of FUSED_KEYWORDS that the function takes."""
+    return _call_in(_framework_of((args, kwargs)), function, args, kwargs, keywords)
+
+
+def _call_in(
+    framework: Any,
+    function: Function,
+    args: Tree,
+    kwargs: dict[str, Any],
+    keywords: Collection[str],
+) -> Any:
     refuse(function, out=kwargs.get("out"), stream=kwargs.get("stream"))
     kwargs = {name: x for name, x in kwargs.items() if name not in ("out", "stream", "progress")}
-    framework = _framework_of((args, kwargs))
     operands = []
 
     def set_aside(x: Any) -> Any:
@@ -84,9 +98,13 @@ def call(
     return map_leaves(lambda _: next(results), operation.structure)
 
 
+@functools.cache
+def _fused_keywords(parameters: str) -> list[str]:
+    return [each for each in re.findall(r"\w+", parameters) if each in FUSED_KEYWORDS]
+
+
 def call_builtin(name: str, arguments: dict[str, Any], parameters: str) -> Any:
-    function = getattr(_core, name)
-    keywords = [each for each in re.findall(r"\w+", parameters) if each in FUSED_KEYWORDS]
+    function, keywords = getattr(_core, name), _fused_keywords(parameters)
     if function not in MATRIX_OPERANDS:
         return call(function, (), arguments, keywords)
 
@@ -105,7 +123,7 @@ def call_builtin(name: str, arguments: dict[str, Any], parameters: str) -> Any:
     if is_column := "b" in arguments and arguments["b"].ndim == 1:
         arguments["b"] = arguments["b"][:, None]
     alpha = arguments.pop("alpha", None)  # which no formula takes
-    answer = call(function, (), arguments, keywords)
+    answer = _call_in(framework, function, (), arguments, keywords)
     if alpha is not None:
         nothing = np.empty(0, framework.numpy_dtype(answer.dtype))
         _core._explain(function, nothing, nothing, alpha=alpha)  # which checks it

@@ -37,7 +37,8 @@ def _compute(key: str, operands: list[Tensor]) -> list[Tensor]:
     # A number travels in the launch only if it is NumPy's.
     is_on_gpu = any(x.is_cuda for x in operands)
     arrays = [x.numpy(force=True) if is_on_gpu and x.is_cpu else x.detach() for x in operands]
-    return [x.contiguous() for x in operation_named(key).run(arrays)]
+    with np.errstate(all="ignore"):  # on the CPU device, it would warn of discarded values
+        return [x.contiguous() for x in operation_named(key).run(arrays)]
 
 
 operator = torch.library.custom_op("skcuda_c::call", _compute, mutates_args=())
@@ -45,7 +46,7 @@ operator = torch.library.custom_op("skcuda_c::call", _compute, mutates_args=())
 
 def _are_concrete(tensors: Sequence[Tensor]) -> bool:
     """Those need not pass through the operator, which costs more than a small kernel."""
-    return all(_core._is_concrete(x) and not x.is_meta for x in tensors)
+    return _core._are_concrete(*tensors) and not any(x.is_meta for x in tensors)
 
 
 @operator.register_fake
@@ -86,7 +87,8 @@ def _gradients(ctx: Any, needed: Sequence[bool], gradients: Sequence[Any]) -> li
     formula = ctx.operation.derivative(tuple(needed), tuple(given), False)
     operands = [*ctx.saved_tensors, *itertools.compress(gradients, given)]
     if _are_concrete(operands):
-        found = iter(leaves(formula(*operands, status=True)))
+        with np.errstate(all="ignore"):
+            found = iter(leaves(formula(*operands, status=True)))
     else:
         found = iter(leaves(call(formula, operands, {"status": True}, FUSED_KEYWORDS)))
     places = zip(needed, ctx.devices, strict=True)

@@ -16,10 +16,13 @@ from skcuda_c._fuse.tracer import Tracer
 Cores: TypeAlias = tuple[tuple[Shape, np.dtype[Any]], ...]
 
 MOST_OPERANDS = 32
+PLAIN = {bool, int, str, type(None)}
 
 
 def frozen(name: str, value: Any) -> tuple[Any, ...]:
     """Values that are equal, such as 1 and 1.0, or 0.0 and -0.0, can still make other formulas."""
+    if type(value) in PLAIN:
+        return type(value), value
     if isinstance(value, np.ndarray | np.generic) and value.dtype != object:
         return type(value), value.dtype, value.shape, value.tobytes()
     if isinstance(value, dict):

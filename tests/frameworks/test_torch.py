@@ -2,7 +2,6 @@
 
 import functools
 import gc
-
 from unittest import mock
 
 import numpy as np

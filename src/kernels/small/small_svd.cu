@@ -213,9 +213,11 @@ SK_INLINE void run_svd(const Block &block, const sk_screening &screening)
     conclude(block, decompose(matrices[team], screening));
     block.store<p>(1, values);
     if constexpr (wants_vectors) {
-        block.emit<m, O::full ? m : p>(0,
-                                       [](int matrix, int i, int j) { return left(matrix, i, j); });
-        block.emit<O::full ? n : p, n>(
+        // Beside a team's sweeps, more would only take long to compile.
+        constexpr int unrolling = Team::is_alone ? longest_unrolled_walk : 16;
+        block.emit<m, O::full ? m : p, unrolling>(
+            0, [](int matrix, int i, int j) { return left(matrix, i, j); });
+        block.emit<O::full ? n : p, n, unrolling>(
             2, [](int matrix, int i, int j) { return conjugate(right(matrix, j, i)); });
     }
 }

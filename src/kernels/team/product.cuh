@@ -10,7 +10,8 @@ SK_INLINE void add_product(Sums &sums, A a, B b)
     using Down = typename Sums::Down;
     using Across = typename Sums::Across;
     static_assert(A::columns == B::rows);
-    for_each<A::columns, 1, 4>(typename Sums::Team{}, 0, [&](int k) {
+    constexpr int unrolling = sizeof sums.values > 3 * SK_LANE_BYTES / 4 ? 1 : 4;
+    for_each<A::columns, 1, unrolling>(typename Sums::Team{}, 0, [&](int k) {
         Sum right[Across::slots];
         Across::template from<Sums::left>(
             [&](int j) { right[j] = convert<Sum>(b(k, Across::index_or_first(j))); });

@@ -117,11 +117,11 @@ sk_status sk_jax_import(sk_operand *operand, PyObject *array, PyObject *stream)
 }
 
 PyObject *sk_call_with_shape(PyObject *object, const char *method, const sk_shape *shape,
-                             PyObject *kwargs)
+                             bool spreads, PyObject *kwargs)
 {
     PyObject *function = kwargs ? sk_attribute(object, method) : NULL;
-    PyObject *args =
-        function ? Py_BuildValue("(N)", sk_integers_to_tuple(shape->extents, shape->ndim)) : NULL;
+    PyObject *extents = function ? sk_integers_to_tuple(shape->extents, shape->ndim) : NULL;
+    PyObject *args = spreads ? extents : SK_DERIVE(extents, PyTuple_Pack(1, extents));
     PyObject *result = SK_DERIVE(args, PyObject_Call(function, args, kwargs));
     Py_XDECREF(function);
     Py_XDECREF(kwargs);
@@ -136,7 +136,7 @@ static PyObject *allocate_cupy(PyObject *model, const sk_view *layout)
         return NULL;
     }
     PyObject *result =
-        sk_call_with_shape(peers[SK_CUPY].module, "ndarray", &layout->shape,
+        sk_call_with_shape(peers[SK_CUPY].module, "ndarray", &layout->shape, false,
                            Py_BuildValue("{sN}", "dtype", sk_dtype_to_descr(layout->dtype)));
     PyObject *type = NULL;
     PyObject *value = NULL;
@@ -177,7 +177,7 @@ PyObject *sk_peer_allocate(const sk_operand *model, const sk_view *layout)
         result = sk_torch_allocate(model->object, layout);
     } else {
         result = sk_call_with_shape(
-            peers[SK_PYCUDA].module, "GPUArray", &layout->shape,
+            peers[SK_PYCUDA].module, "GPUArray", &layout->shape, false,
             Py_BuildValue("{sN sN}", "dtype", sk_dtype_to_descr(layout->dtype), "allocator",
                           PyObject_GetAttrString(model->object, "allocator")));
     }

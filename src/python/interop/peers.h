@@ -9,9 +9,9 @@ sk_status sk_find_imported(const char *name, PyObject **module);
 /* Borrowed. It is known once an array of the peer's has been seen. */
 PyObject *sk_peer_module(sk_kind kind);
 
-/* object.method(shape, **kwargs), releasing `kwargs`. */
+/* object.method(shape, **kwargs), or with *shape if it `spreads`. It releases `kwargs`. */
 PyObject *sk_call_with_shape(PyObject *object, const char *method, const sk_shape *shape,
-                             PyObject *kwargs);
+                             bool spreads, PyObject *kwargs);
 
 sk_status sk_torch_uses_cuda(bool *uses);
 sk_status sk_torch_stream(const sk_device *device, uintptr_t *handle);

@@ -152,19 +152,24 @@ static sk_status read_address(const sk_operand *operand, PyObject *tensor, uintp
     return sk_take_address(pointer, "data_ptr", address);
 }
 
-static sk_status check_concrete(PyObject *tensor)
+static sk_status check_concrete(PyObject *tensors)
 {
-    sk_operand operand = {.name = "a tensor"};
-    uintptr_t address = 0;
-    SK_TRY(sk_peer_kind(tensor, &operand.kind));
-    SK_TRY(operand.kind == SK_TORCH ? check_no_tracer(&operand) : refuse_tracked(&operand));
-    SK_TRY(check_plain(&operand, tensor));
-    return read_address(&operand, tensor, &address);
+    for (Py_ssize_t i = 0; i < PyTuple_Size(tensors); ++i) {
+        PyObject *tensor = PyTuple_GetItem(tensors, i);
+        sk_operand operand = {.name = "a tensor"};
+        uintptr_t address = 0;
+        SK_TRY(sk_peer_kind(tensor, &operand.kind));
+        SK_TRY(operand.kind == SK_TORCH ? SK_OK : refuse_tracked(&operand));
+        SK_TRY(i == 0 ? check_no_tracer(&operand) : SK_OK);
+        SK_TRY(check_plain(&operand, tensor));
+        SK_TRY(read_address(&operand, tensor, &address));
+    }
+    return SK_OK;
 }
 
-static PyObject *is_concrete(PyObject *Py_UNUSED(module), PyObject *tensor)
+static PyObject *are_concrete(PyObject *Py_UNUSED(module), PyObject *tensors)
 {
-    const sk_status status = check_concrete(tensor);
+    const sk_status status = check_concrete(tensors);
     if (status == SK_RAISED && PyErr_ExceptionMatches(sk_py.tracked_error)) {
         PyErr_Clear();
         Py_RETURN_FALSE;
@@ -172,7 +177,7 @@ static PyObject *is_concrete(PyObject *Py_UNUSED(module), PyObject *tensor)
     return status == SK_OK ? Py_NewRef(Py_True) : sk_raise(status);
 }
 
-PyMethodDef sk_torch_functions[] = {{"_is_concrete", is_concrete, METH_O, NULL}, {0}};
+PyMethodDef sk_torch_functions[] = {{"_are_concrete", are_concrete, METH_VARARGS, NULL}, {0}};
 
 /* ---- Reading and making them ---- */
 
@@ -284,6 +289,7 @@ PyObject *sk_torch_allocate(PyObject *model, const sk_view *layout)
         return PyErr_Format(PyExc_TypeError, "this PyTorch has no dtype %s for the result",
                             sk_dtypes[layout->dtype].name);
     }
-    return sk_call_with_shape(model, "new_empty", &layout->shape,
+    /* PyTorch reads separate extents sooner than a tuple. */
+    return sk_call_with_shape(model, "new_empty", &layout->shape, layout->shape.ndim > 0,
                               Py_BuildValue("{OO}", sk_name("dtype"), dtype));
 }

@@ -6,6 +6,8 @@
 
 /* ---- Small matrices ---- */
 
+enum { LARGEST_IN_WARP = 48 }; /* past here, two warps are quicker to run and to compile */
+
 static sk_demand demand(const sk_small_options *o)
 {
     const int p = (int)sk_min(o->m, o->n);
@@ -21,7 +23,8 @@ static sk_demand demand(const sk_small_options *o)
     need.words = (int)sk_max(need.words, of_qr.words);
     /* A QR first shortens long columns, and values alone come sooner from a bidiagonal form. */
     need.is_better_split = longer > 2 * p || (o->routine == SK_SVD && !o->vectors);
-    need.wants_lanes |= o->full && of_qr.wants_lanes;
+    need.wants_lanes |= (o->full && of_qr.wants_lanes) ||
+                        (o->lanes == SK_WARP && p > LARGEST_IN_WARP && !need.is_better_split);
     if (o->lanes == 1) {
         need.has_long_code = true;
         need.words =
