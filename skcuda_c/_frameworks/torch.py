@@ -44,11 +44,6 @@ def _compute(key: str, operands: list[Tensor]) -> list[Tensor]:
 operator = torch.library.custom_op("skcuda_c::call", _compute, mutates_args=())
 
 
-def _are_concrete(tensors: Sequence[Tensor]) -> bool:
-    """Those need not pass through the operator, which costs more than a small kernel."""
-    return _core._are_concrete(*tensors) and not any(x.is_meta for x in tensors)
-
-
 @operator.register_fake
 def _make_results(key: str, operands: list[Tensor]) -> list[Tensor]:
     operation = operation_named(key)
@@ -86,7 +81,7 @@ def _gradients(ctx: Any, needed: Sequence[bool], gradients: Sequence[Any]) -> li
         return [None] * len(needed)
     formula = ctx.operation.derivative(tuple(needed), tuple(given), False)
     operands = [*ctx.saved_tensors, *itertools.compress(gradients, given)]
-    if _are_concrete(operands):
+    if _core._are_concrete(*operands):
         with np.errstate(all="ignore"):
             found = iter(leaves(formula(*operands, status=True)))
     else:
@@ -108,7 +103,9 @@ class _Call(torch.autograd.Function):
 
     @staticmethod
     def forward(key: str, *operands: Tensor) -> tuple[Tensor, ...]:
-        return tuple((_compute if _are_concrete(operands) else operator)(key, list(operands)))
+        # The operator costs more than a small kernel, so tensors that can skip it do.
+        run = _compute if _core._are_concrete(*operands) else operator
+        return tuple(run(key, list(operands)))
 
     @staticmethod
     def setup_context(ctx: Any, inputs: Any, output: Any) -> None:

@@ -52,6 +52,10 @@ void sk_pages_unmap(void *pages, size_t bytes);
 /* Undoes a driver's wish that a forked child should not have the pages at all. */
 void sk_pages_bequeath(void *pages, size_t bytes);
 
+/* Ignores Ctrl-C while `function` runs, and then puts back the handlers of the signals that stop a
+ * process. */
+void sk_call_ignoring_interrupts(void (*function)(void));
+
 void sk_call_in_forked_children(void (*function)(void));
 void sk_sleep(int milliseconds);
 

@@ -97,6 +97,17 @@ void sk_pages_bequeath(void *pages, size_t bytes)
     madvise(pages, bytes, MADV_DOFORK);
 }
 
+void sk_call_ignoring_interrupts(void (*function)(void))
+{
+    struct sigaction interrupt;
+    struct sigaction terminate;
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = SIG_IGN}, &interrupt);
+    sigaction(SIGTERM, NULL, &terminate);
+    function();
+    sigaction(SIGTERM, &terminate, NULL);
+    sigaction(SIGINT, &interrupt, NULL);
+}
+
 void sk_call_in_forked_children(void (*function)(void))
 {
     pthread_atfork(NULL, NULL, function);

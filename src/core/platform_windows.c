@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <io.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -109,6 +110,13 @@ void sk_pages_bequeath(void *pages, size_t bytes)
 {
     (void)pages;
     (void)bytes;
+}
+
+void sk_call_ignoring_interrupts(void (*function)(void))
+{
+    void (*const interrupt)(int) = signal(SIGINT, SIG_IGN);
+    function();
+    signal(SIGINT, interrupt);
 }
 
 void sk_call_in_forked_children(void (*function)(void))

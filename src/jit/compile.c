@@ -1,6 +1,7 @@
 #include "jit/compile.h"
 
 #include "api/vendors.h"
+#include "core/process.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -86,8 +87,33 @@ static sk_status build(nvrtcProgram handle, const sk_program *program, sk_blob *
                                : fetch(handle, nvrtcGetCUBINSize, nvrtcGetCUBIN, image);
 }
 
+static void compile_nothing(void)
+{
+    nvrtcProgram handle = NULL;
+    if (nvrtcCreateProgram(&handle, "#error", "nothing.cu", 0, NULL, NULL) == NVRTC_SUCCESS) {
+        nvrtcCompileProgram(handle, 0, NULL);
+        nvrtcDestroyProgram(&handle);
+    }
+}
+
+/* While it parses its first program, NVRTC ends the process on Ctrl-C, unless that is ignored. It
+ * then puts the old handlers back, but so that they no longer interrupt a system call. So its first
+ * program is one that fails at once. */
+static void start_compiler(void)
+{
+    static sk_global_mutex mutex = SK_GLOBAL_MUTEX_INIT;
+    static bool has_started;
+    sk_lock_global(&mutex);
+    if (!has_started) {
+        sk_call_ignoring_interrupts(compile_nothing);
+    }
+    has_started = true;
+    sk_unlock_global(&mutex);
+}
+
 sk_status sk_compile(const sk_program *program, sk_blob *image, sk_blob *log, sk_blob *ptx)
 {
+    start_compiler();
     const sk_sources headers = program->headers ? *program->headers : (sk_sources){0};
     nvrtcProgram handle = NULL;
     SK_TRY(SK_NVRTC(nvrtcCreateProgram(&handle, program->text, program->name, headers.count,

@@ -1,5 +1,6 @@
 """sk.jit: the user's own kernels."""
 
+import os
 import subprocess
 
 import numpy as np
@@ -53,6 +54,28 @@ class TestCompiling:
         with pytest.raises(ValueError, match="no code"):
             sk.jit.compile(AXPY, "sm_80", ["-dlto"])
         assert "unused" in sk.jit.compile("__global__ void k() { int unused; }", "sm_80").log
+
+    def test_ctrl_c_in_the_first_compilation_raises(self, tmp_path):
+        """The header is a pipe, so the signal comes while NVRTC is reading it."""
+        os.mkfifo(header := tmp_path / "late.h")
+        code = f"""
+            import os, signal, threading
+            def interrupt():
+                with open({str(header)!r}, "w"):
+                    os.kill(os.getpid(), signal.SIGINT)
+            threading.Thread(target=interrupt, daemon=True).start()
+            try:
+                sk.jit.compile('#include "{header}"', "sm_80")
+            except KeyboardInterrupt:
+                print("stopped")
+            main = threading.get_ident()
+            threading.Timer(0.2, signal.pthread_kill, [main, signal.SIGINT]).start()
+            try:
+                os.read(os.pipe()[0], 1)
+            except KeyboardInterrupt:
+                print("stopped")
+        """
+        assert devices.run_python(code).stdout.split() == ["stopped"] * 2
 
 
 @pytest.mark.parametrize(

@@ -238,6 +238,21 @@ def test_a_result_that_no_gradient_reads_may_be_changed():
     assert_close(found, expected)
 
 
+def test_gradients_that_have_no_memory():
+    """Autograd passes on a real sgn's gradient as a tensor that only stands for zeros."""
+    a = leaf([[2.0, 1], [1, 3]])
+    for function in (lambda la, x: la.det(x).sgn(), lambda la, x: la.eigh(x)[0].sgn() * x):
+        ours, theirs = (functools.partial(function, la) for la in (linalg, THEIRS))
+        assert_close(with_gradients(ours, [a]), with_gradients(theirs, [a]))
+    assert linalg.inv(torch.empty(5, 2, 2, device="meta", requires_grad=True)).is_meta
+
+
+def test_a_gradient_returns_to_its_operands_device():
+    a, b = leaf([[2.0, 1], [1, 3]]), torch.ones(2, 1, dtype=torch.float64, requires_grad=True)
+    expected = with_gradients(lambda x, y: torch.linalg.solve(x, y.to(DEVICE)), [a, b])
+    assert_close(with_gradients(linalg.solve, [a, b]), expected)
+
+
 def test_nested_maps_over_stacks_of_other_depths(rng):
     a = torch.tensor(rng.standard_normal((4, 3, 3)), device=DEVICE)
     b = torch.tensor(rng.standard_normal((2, 5, 3, 1)), device=DEVICE)

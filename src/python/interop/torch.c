@@ -163,6 +163,8 @@ static sk_status check_concrete(PyObject *tensors)
         SK_TRY(i == 0 ? check_no_tracer(&operand) : SK_OK);
         SK_TRY(check_plain(&operand, tensor));
         SK_TRY(read_address(&operand, tensor, &address));
+        /* A meta tensor has none, nor has the zero that autograd gives for sgn. */
+        SK_TRY(address ? SK_OK : refuse_tracked(&operand));
     }
     return SK_OK;
 }

@@ -111,7 +111,8 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char *c
             return NVRTC_ERROR_INVALID_OPTION;
         }
     }
-    return compile_for_host(prog, include_folder);
+    /* The default architecture is not ours. */
+    return numOptions ? compile_for_host(prog, include_folder) : NVRTC_ERROR_INVALID_OPTION;
 }
 
 nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram prog, size_t *logSizeRet)
