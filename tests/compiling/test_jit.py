@@ -56,16 +56,19 @@ class TestCompiling:
         assert "unused" in sk.jit.compile("__global__ void k() { int unused; }", "sm_80").log
 
     def test_ctrl_c_in_the_first_compilation_raises(self, tmp_path):
-        """The header is a pipe, so the signal comes while NVRTC is reading it."""
+        """The header is a pipe, so the signal comes as NVRTC opens it, before it refuses it."""
         os.mkfifo(header := tmp_path / "late.h")
         code = f"""
-            import os, signal, threading
+            import contextlib, os, signal, threading
+            signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job has none
             def interrupt():
                 with open({str(header)!r}, "w"):
                     os.kill(os.getpid(), signal.SIGINT)
-            threading.Thread(target=interrupt, daemon=True).start()
+            (thread := threading.Thread(target=interrupt, daemon=True)).start()
             try:
-                sk.jit.compile('#include "{header}"', "sm_80")
+                with contextlib.suppress(sk.jit.CompileError):
+                    sk.jit.compile('#include "{header}"', "sm_80")
+                thread.join()
             except KeyboardInterrupt:
                 print("stopped")
             main = threading.get_ident()
