@@ -133,6 +133,14 @@ SK_INLINE Real normalizing(Real size, bool restoring)
     return size == 0 || !is_finite(size) ? 0 : restoring ? scale.up : scale.down;
 }
 
+// For a real number that is normal, as its reciprocal is. Any other gives NaN.
+template <class Real>
+SK_INLINE Real reciprocal_in_range(Real x)
+{
+    const Real guess = rough_reciprocal(x), error = fma(-x, guess, Real{1});
+    return fma(guess, sizeof(Real) == 4 ? error : fma(error, error, error), guess);
+}
+
 // For a number whose square is in range, an infinity or a real zero. It refines as a division does,
 // but has no branch for the ends of the range, across which the compiler could move no other work.
 template <class T>

@@ -24,14 +24,15 @@ struct Nothing {
 
 // A block's one matrix lies after those that were declared before it: in dynamic shared memory if
 // that reaches so far, and else in the workspace.
-template <class Value, int Rows, int Columns, class After>
+template <class Value, int Rows, int Columns, class After,
+ int Pitch = SK_SMALL_PITCH(Columns, Team::lanes)>
 struct BlockMatrix {
     using Team = ::Team;
     using Element = Value;
     static constexpr int rows = Rows, columns = Columns;
-    static constexpr int pitch = SK_SMALL_PITCH(Columns, Team::lanes), spacing = Rows * pitch;
+    static constexpr int pitch = Pitch, spacing = Rows * pitch;
     static constexpr int end =
-        After::end + SK_LARGE_BYTES(Rows, Columns, Team::lanes, sizeof(Value));
+        After::end + (Columns == 0 ? 0 : ceil_div(spacing * sizeof(Value), SK_CHUNK_BYTES) * SK_CHUNK_BYTES);
     static constexpr bool is_shared = end <= O::dynamic_bytes;
     static_assert(end <= O::large_bytes);
 
@@ -189,14 +190,26 @@ public:
         }
     }
 
-    // An element of one of the block's matrices of a, from global memory.
-    SK_INLINE T original(int matrix, int row, int column) const
+    // One of the block's matrices of a, as it lies in global memory.
+    SK_INLINE auto given(int matrix) const
     {
         const sk_stack_operands &inputs = params.inputs;
         const Offsets offsets = locate(sources[SK_A].first + matrix, inputs.axes, inputs.rank);
+        return matrix_of<(O::flipped ? O::n : O::m), (O::flipped ? O::m : O::n)>([&inputs, offsets](int row, int column) {
         const char *address = address_in(inputs, offsets, SK_A, row, column);
         return convert<T>(
             apply_flags(Elements<O::a_type, O::a_alignment>::load(address), O::a_flags));
+        });
+    }
+
+    SK_INLINE T original(int matrix, int row, int column) const { return given(matrix)(row, column); }
+
+    // The team's element of `extra`, where that has one for each matrix.
+    SK_INLINE double extra_number() const
+    {
+        const sk_stack_operands &inputs = params.inputs;
+        const char *address = address_in(inputs, locate(index(), inputs.axes, inputs.rank), SK_EXTRA, 0, 0);
+        return convert<double>(apply_flags(Elements<O::extra_type, O::extra_alignment>::load(address), O::extra_flags));
     }
 
     // The team's part of an output in global memory, which has so many elements for each matrix.

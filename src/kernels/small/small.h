@@ -41,6 +41,10 @@ enum { SK_EXTRA = SK_OUT };
 #define SK_LARGE_BYTES(rows, columns, lanes, size)                                                 \
     ((columns) == 0 ? 0 : (SK_SMALL_SPACING(rows, columns, lanes) * (size) + 15) / 16 * 16)
 
+/* Of block_spectrum.cu: room for a matrix that is not wide, or for its real vectors. */
+#define SK_CONDENSING_BYTES(rows, columns, size)                                                   \
+    (((rows) + 1) * SK_CONDENSING_PITCH(columns) * (size))
+
 enum { SK_SMALL_OUTPUTS = 4 };
 
 typedef struct {

@@ -6,8 +6,7 @@
 
 constexpr int n = O::n, vector_columns = O::vectors ? n : 0;
 
-__shared__ Large<n, n> vectors;
-__shared__ Large<n, n, decltype(vectors)> matrices;
+__shared__ PerTeam<T, n, n> vectors, matrices;
 __shared__ PerTeam<Real, n> unsorted, sorted;
 
 // Each of the two fills `sorted`, and overwrites a with the vectors.

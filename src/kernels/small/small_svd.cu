@@ -11,8 +11,8 @@ constexpr bool wants_vectors = O::routine != SK_SVD || O::vectors;
 constexpr int long_columns = !wants_vectors ? 0 : O::full ? longer : p;
 constexpr bool fits_by_bidiagonal = SK_FITS_BY_BIDIAGONAL(O::routine, m, n);
 
-__shared__ Large<longer, long_columns> long_vectors;
-__shared__ Large<longer, p, decltype(long_vectors)> matrices;
+__shared__ PerTeam<T, longer, long_columns> long_vectors;
+__shared__ PerTeam<T, longer, p> matrices;
 __shared__ PerTeam<Real, p> values, scratch;
 __shared__ PerTeam<T, p> taus, right_taus;
 __shared__ PerTeam<double, 1> rconds;
@@ -229,17 +229,11 @@ SK_INLINE void run_pinv(const Block &block, const sk_screening &screening)
                         [](int i, int j) -> T & { return right(Team::index(), i, j); });
     block.report(verdict.has_failed);
     __syncthreads();
-    if constexpr (Team::is_block) { // as its transpose, so that neighbours write along a row
-        matmul(team, matrix_of<m, p>([](int j, int l) { return conjugate(left(0, j, l)); }),
-               matrix_of<p, n>([](int l, int i) { return right(0, i, l); }),
-               Matrix<T, n, m>{block.result(0, n * m)}.transposed());
-    } else {
-        block.emit<n, m, 1>(0, [](int matrix, int i, int j) {
-            return sum_of_products<p>([&](int l, T sum) {
-                return multiply_add(right(matrix, i, l), conjugate(left(matrix, j, l)), sum);
-            });
+    block.emit<n, m, 1>(0, [](int matrix, int i, int j) {
+        return sum_of_products<p>([&](int l, T sum) {
+            return multiply_add(right(matrix, i, l), conjugate(left(matrix, j, l)), sum);
         });
-    }
+    });
     __syncthreads();
     if (verdict.is_marked() && Team::rank() == 0 && block.has_matrix()) {
         *block.result(0, n * m) = convert<T>(mark<Real>());

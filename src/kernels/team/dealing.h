@@ -12,7 +12,8 @@
 enum {
     SK_LANE_BYTES = 512,      /* of a matrix, that a lane holds with ease ... */
     SK_MOST_LANE_BYTES = 736, /* ... and at all */
-    SK_LU_WIDTH = 8           /* of the panels in block_lu.cuh */
+    SK_LU_WIDTH = 8,          /* of the panels in block_lu.cuh */
+    SK_REFLECTOR_BATCH = 8    /* in back_transformation.cuh */
 };
 
 SK_RULE int sk_slots(int count, int lanes)
@@ -43,20 +44,20 @@ SK_RULE int sk_columns_in_lane(int lanes, int m, int n)
     return sk_slots(n, sk_lanes_across(lanes, m, n));
 }
 
-/* For Jacobi's method: the lanes of a warp that share the rows of each pair of columns. A block has
- * more if they are needed to hold them, and then takes the pairs in turns. */
-SK_RULE int sk_pair_slices(int lanes, int m, int n, int size)
+/* For condensation.cuh: the lanes that share a column or a row of so many elements. */
+SK_RULE int sk_line_lanes(int length, int size, int is_row)
 {
-    int slices = 1;
-    while (slices < SK_WARP && (slices * n <= lanes ||
-                                (lanes > SK_WARP && 2 * m * size > slices * SK_MOST_LANE_BYTES))) {
-        slices *= 2;
+    int lanes = is_row && size == 4 ? 4 : 8;
+    while (lanes < SK_WARP && length * size > lanes * SK_LANE_BYTES / 2) {
+        lanes *= 2;
     }
-    return slices;
+    return lanes;
 }
 
-/* Into which a block cuts the columns, so that a warp holds any two. */
-SK_RULE int sk_column_groups(int lanes, int m, int n, int size)
+/* For back_transformation.cuh: of how many columns a lane holds its part at once. */
+SK_RULE int sk_lines_in_lane(int lanes, int m, int columns, int size)
 {
-    return 2 * sk_slots(n, 2 * SK_WARP / sk_pair_slices(lanes, m, n, size));
+    const int width = sk_line_lanes(m, size, 0);
+    const int all = sk_slots(columns, lanes / width);
+    return sk_slots(all, sk_slots(all, SK_LANE_BYTES / (sk_slots(m, width) * size)));
 }

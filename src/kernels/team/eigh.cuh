@@ -5,7 +5,7 @@
 // Rayleigh quotients of the matrix as it was given, so they are exact for a diagonal one.
 // Others are resolved to a rounding of the largest.
 #pragma once
-#include "kernels/team/block_jacobi.cuh"
+#include "kernels/team/jacobi.cuh"
 #include "kernels/team/product.cuh"
 
 template <class T, class Team, class Columns>
@@ -40,15 +40,15 @@ SK_INLINE void publish_vectors(Columns &columns, V v, Real length)
 }
 
 // Writes v^H a v for each column, times the square of `factor`.
-template <int Left = 0, class Team, class A, class V, class Values, class Real>
+template <class Team, class A, class V, class Values, class Real>
 SK_INLINE void find_quadratic_forms(Team team, A a, V v, Values values, Real factor)
 {
-    using Images = GridPanel<Team, ElementOf<A>, A::rows, A::rows, Left>;
+    using Images = Grid<Team, ElementOf<A>, A::rows, A::rows>;
     using Down = typename Images::Down;
     using Across = typename Images::Across;
     Images images = {};
     add_product(images, adjoint(a), v); // which is a, read along its rows
-    Across::template from<Left>([&](int j) {
+    unrolled<Across::slots>([&](int j) {
         const int column = Across::index_or_first(j);
         Real sum = 0;
         unrolled<Down::slots>([&](int i) {
@@ -60,9 +60,6 @@ SK_INLINE void find_quadratic_forms(Team team, A a, V v, Values values, Real fac
             values(column) = sum * factor * factor;
         }
     });
-    if constexpr (Images::right < A::rows) {
-        find_quadratic_forms<Images::right>(team, a, v, values, factor);
-    }
 }
 
 // In no order. The vectors have the length 1 / inverse_length.
@@ -101,7 +98,7 @@ SK_INLINE Eigenpairs<Values, Vectors> find_eigenpairs(Team team, A a, Values val
     static_assert(is_matrix<A, T, n, n> && is_matrix<Values, Real, n> &&
                   is_matrix<Vectors, T, n, n>);
     mirror(team, a);
-    auto columns = jacobi_columns(team, a, vectors);
+    ColumnPairs<Team, T, n, n> columns(a);
     shift_spectrum<T>(team, columns);
     const bool has_failed = !columns.orthogonalize();
 

@@ -183,3 +183,12 @@ SK_INLINE void form_q(Team team, A a, Taus taus)
     panel.for_each_value([&](T value, int i, int j) { a(i, j) = value; });
     team.sync();
 }
+
+// Makes the columns orthonormal, each with those before it.
+template <int N, class Team, class A, class Taus>
+SK_INLINE void orthonormalize(Team team, A a, Taus scratch)
+{
+    constexpr int stages = 2; // beside the rest of an SVD, more would save little
+    householder_qr<stages>(team, corner<A::rows, N>(a), scratch);
+    form_q<Signs::positive_diagonal, stages>(team, a, scratch);
+}

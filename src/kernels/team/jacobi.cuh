@@ -9,23 +9,11 @@ constexpr int most_sweeps = 60;
 template <class T, int M, int N>
 constexpr int jacobi_lanes = most(power_of_two_from(ceil_div(N, 2)), lanes_to_hold<T, M * N>);
 
-// The place of values(index) when the values are sorted. Equal ones keep their order.
-template <bool Descending, class Team, class Values>
-SK_INLINE int rank_of(Team team, Values values, int index)
-{
-    const auto mine = values(index);
-    int rank = 0;
-    for_each<Values::rows, 1, 8>(team, 0, [&](int i) {
-        const auto other = values(i);
-        rank += (Descending ? other > mine : other < mine) || (other == mine && i < index);
-    });
-    return rank;
-}
-
 // Each pair of columns is held by the lanes that are a multiple of `pair_lanes` apart, each with a
 // slice of the rows. If N is odd, a column of zeros completes the last pair.
 template <class Team, class T, int M, int N>
 struct ColumnPairs {
+    static_assert(!Team::is_block);
     static_assert(Team::lanes >= jacobi_lanes<T, M, N>, "too few lanes for Jacobi");
     using Real = RealOf<T>;
     static constexpr int pairs = ceil_div(N, 2);
@@ -86,13 +74,9 @@ struct ColumnPairs {
         for_each_value(side, [&](T value, int row) { to(row, column) = value; });
     }
 
-    SK_INLINE ColumnPairs()
-        : values{}, labels{2 * pair(), 2 * pair() + 1}, scale(0), is_finite(true)
-    {
-    }
-
     template <class From>
-    SK_INLINE explicit ColumnPairs(From a) : ColumnPairs()
+    SK_INLINE explicit ColumnPairs(From a)
+        : values{}, labels{2 * pair(), 2 * pair() + 1}, scale(0), is_finite(true)
     {
         Real poison = 0; // stays 0 unless a value is infinite or NaN
         unrolled<2>([&](int side) {
@@ -121,8 +105,8 @@ struct ColumnPairs {
         return is_done && is_finite;
     }
 
-    // Each of these two returns whether any of the lane's rotations was significant. This one takes
-    // every pair of columns, in the odd-even ordering: neighbours in a line are rotated and change
+private:
+    // Returns whether any of the lane's rotations was significant. It takes every pair of columns, in the odd-even ordering: neighbours in a line are rotated and change
     // places. The line is closed to a ring that turns by one column a step, so that every lane
     // keeps its first column and passes on its second. The pair that spans the line's two ends must
     // stay as it is, which in the turning ring is an exchange.
@@ -132,9 +116,9 @@ struct ColumnPairs {
 #pragma unroll 1
         for (int step = 0; step < (pairs == 1 ? 1 : 2 * pairs); ++step) {
             const bool spans_ends = step == 2 * (pairs - pair()) - 1;
-            Rotation r = choose_rotation(!is_done && !spans_ends, square_of(0), square_of(1));
+            Rotation r = choose_rotation(!is_done && !spans_ends);
             if (spans_ends) {
-                r = {0, convert<T>(1), convert<T>(1), 0, false};
+                r = {0, convert<T>(1), convert<T>(1), false};
             }
             exchange_if(spans_ends, labels[0], labels[1]);
             has_changed |= advance(r);
@@ -142,28 +126,10 @@ struct ColumnPairs {
         return has_changed;
     }
 
-    // Takes each first column with each second. So few steps can update the columns' squares, and
-    // need not sum them anew. One that cancels has had a significant rotation, so a sweep follows.
-    SK_INLINE bool cross()
-    {
-        Real x_square = square_of(0), y_square = square_of(1);
-        bool has_changed = false;
-#pragma unroll 1
-        for (int step = 0; step < pairs; ++step) {
-            const Rotation r = choose_rotation(true, x_square, y_square);
-            x_square -= r.shift;
-            y_square = from_next(y_square + r.shift);
-            has_changed |= advance(r);
-        }
-        return has_changed;
-    }
-
-private:
     // x becomes cosine x + into_x y, and y becomes cosine y + into_y x.
     struct Rotation {
         Real cosine;
         T into_x, into_y;
-        Real shift;          // from the square of x to that of y
         bool is_significant; // it may have left other pairs more than a rounding from orthogonal
     };
 
@@ -174,13 +140,14 @@ private:
         return team_sum<pair_lanes>(Team{}, sum);
     }
 
-    SK_INLINE Rotation choose_rotation(bool is_wanted, Real x_square, Real y_square) const
+    SK_INLINE Rotation choose_rotation(bool is_wanted) const
     {
         constexpr Real eps = epsilon<Real>;
         constexpr Real negligible = lift * lift * eps * eps * eps;
         // Rounding alone leaves about this cosine between two columns.
         const Real tolerance = (1 + sqrt(static_cast<Real>(M)) / 2) * eps;
 
+        const Real x_square = square_of(0), y_square = square_of(1);
         T products[2] = {}; // one sum would wait for each term
         unrolled<length>([&](int i) {
             T &sum = products[length > 8 ? i % 2 : 0];
@@ -192,7 +159,7 @@ private:
         const Real overlap = squared(product), both = x_square * y_square;
         if (!is_wanted || fmin(x_square, y_square) < negligible ||
             overlap <= tolerance * tolerance * both) {
-            return {1, T{}, T{}, 0, false};
+            return {1, T{}, T{}, false};
         }
         const Real half_gap = (y_square - x_square) / 2;
         const Real radius_square = half_gap * half_gap + overlap;
@@ -200,8 +167,7 @@ private:
         const Real inverse = inverse_root(adjacent * adjacent + overlap);
         const T sine = scaled(product, copysign(inverse, half_gap));
         const bool is_significant = overlap > eps / N * both || squared(sine) > eps / N;
-        return {adjacent * inverse, negate(conjugate(sine)), sine,
-                copysign(overlap * reciprocal(adjacent), half_gap), is_significant};
+        return {adjacent * inverse, negate(conjugate(sine)), sine, is_significant};
     }
 
     template <class Value>

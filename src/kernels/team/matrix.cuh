@@ -59,6 +59,22 @@ SK_INLINE auto adjoint(A a)
     return matrix_of<A::columns, A::rows>([=](int i, int j) { return conjugate(a(j, i)); });
 }
 
+template <class A>
+SK_INLINE auto transposed(A a)
+{
+    return matrix_of<A::columns, A::rows>([=](int i, int j) -> decltype(auto) { return a(j, i); });
+}
+
+// What the lower triangle and the real diagonal of a say.
+template <class A>
+SK_INLINE auto hermitian_of(A a)
+{
+    return matrix_of<A::rows, A::rows>([=](int i, int j) {
+        const ElementOf<A> x = a(most(i, j), least(i, j));
+        return pick(i == j, convert<ElementOf<A>>(real_part(x)), pick(i > j, x, conjugate(x)));
+    });
+}
+
 template <class T, class A>
 SK_INLINE auto converted(A a)
 {

@@ -16,3 +16,6 @@
     ((lanes) >= 8 && (lanes) <= 32 && (columns) * (size) >= 128 && (columns) * (size) % 16 == 0    \
          ? ((columns) * (size) / 16 | 1) * 16 / (size)                                             \
          : SK_SMALL_PITCH(columns, lanes))
+
+/* A warp of condensation.cuh reads eight rows of four columns, or four of eight. */
+#define SK_CONDENSING_PITCH(columns) (((columns) + 3) / 8 * 8 + 4)

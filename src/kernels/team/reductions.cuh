@@ -26,3 +26,16 @@ SK_INLINE int first_zero_pivot(Team team, A a)
 {
     return first_failure<least(A::rows, A::columns)>(team, [&](int i) { return is_zero(a(i, i)); });
 }
+
+// The place of values(index) when the values are sorted. Equal ones keep their order.
+template <bool Descending, class Team, class Values>
+SK_INLINE int rank_of(Team team, Values values, int index)
+{
+    const auto mine = values(index);
+    int rank = 0;
+    for_each<Values::rows, 1, 8>(team, 0, [&](int i) {
+        const auto other = values(i);
+        rank += (Descending ? other > mine : other < mine) || (other == mine && i < index);
+    });
+    return rank;
+}

@@ -3,12 +3,12 @@
 // Jacobi turns A into W = U S. Columns of W may be zero or mere noise, so U is the Q of W's QR, and
 // V that of A^H U = V S. Both are then orthogonal whatever the rank is.
 #pragma once
-#include "kernels/team/block_jacobi.cuh"
 #include "kernels/team/householder.cuh"
+#include "kernels/team/jacobi.cuh"
 #include "kernels/team/product.cuh"
 
 // Writes the singular values, largest first, and the columns of W in the same order, unless `w` has
-// none, which a block needs. `scratch` is like `values`. False if it failed.
+// none. `scratch` is like `values`. False if it failed.
 template <class Team, class A, class Values, class W>
 SK_INLINE bool find_singular_values(Team team, A a, Values values, W w, Values scratch)
 {
@@ -17,7 +17,7 @@ SK_INLINE bool find_singular_values(Team team, A a, Values values, W w, Values s
     constexpr int m = A::rows, n = A::columns;
     static_assert(m >= n && is_matrix<Values, Real, n> && (W::columns == 0 || W::columns >= n) &&
                   W::rows == m);
-    auto columns = jacobi_columns(team, a, w);
+    ColumnPairs<Team, T, m, n> columns(a);
     const bool has_succeeded = columns.orthogonalize();
     columns.for_each_column([&](int side) {
         const Scale<Real> scale(columns.largest_of(side));
@@ -38,15 +38,6 @@ SK_INLINE bool find_singular_values(Team team, A a, Values values, W w, Values s
         }
     });
     return has_succeeded;
-}
-
-// Makes the columns orthonormal, each with those before it.
-template <int N, class Team, class A, class Taus>
-SK_INLINE void orthonormalize(Team team, A a, Taus scratch)
-{
-    constexpr int stages = 2; // beside Jacobi's sweeps, more would save little
-    householder_qr<stages>(team, corner<A::rows, N>(a), scratch);
-    form_q<Signs::positive_diagonal, stages>(team, a, scratch);
 }
 
 // Overwrites the first n rows of a with A^H U, times `factor`.

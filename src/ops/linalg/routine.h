@@ -83,6 +83,7 @@ struct sk_linalg_routine {
 
 /* What the files of routines/ share. */
 extern const sk_small_kernel sk_substitution_kernel, sk_svd_kernel, sk_lstsq_kernel;
+extern const sk_family sk_block_spectrum_family;
 sk_transposition sk_specialise_svd(const sk_problem *problem, sk_small_options *options);
 
 /* The lower triangle of the adjoint is a Hermitian matrix's too. */

@@ -112,7 +112,8 @@ static sk_status launch(sk_stream *stream, const sk_problem *problem, sk_scratch
     int64_t most = is_brief ? left : sk_min(left, sk_launch_blocks(device, work));
     if (options.large_bytes > options.dynamic_bytes) {
         const int64_t rounds = WORKSPACE_BYTES / options.large_bytes / device->multiprocessors;
-        most = sk_min(most, sk_max(rounds, 1) * device->multiprocessors);
+        const int64_t uneven = rounds > options.blocks ? rounds % options.blocks : 0;
+        most = sk_min(most, sk_max(rounds - uneven, 1) * device->multiprocessors);
         SK_TRY(sk_scratch_allocate(stream, SK_UINT8, &(sk_shape){2, {most, options.large_bytes}},
                                    workspace));
         params.workspace = (char *)workspace->view.address;

@@ -46,20 +46,38 @@ sk_demand sk_jacobi_demand(const sk_small_options *o, int vector_columns)
 {
     const int p = (int)sk_min(o->m, o->n);
     const int longer = (int)sk_max(o->m, o->n);
+    int slices = 1; /* the lanes that share the rows of each pair of columns */
+    while (slices < SK_WARP && slices * p <= o->lanes) {
+        slices *= 2;
+    }
+    const int64_t held = 2LL * sk_slots(longer, slices);
+    return (sk_demand){
+        .large_bytes = sk_matrix_bytes(o, longer, p) + sk_matrix_bytes(o, longer, vector_columns),
+        .shared_bytes = 2 * sk_vector_bytes(o, p, sk_real_size(o)),
+        .words = sk_words(o, held + 4),
+        .wants_lanes = p > SK_WARP || 2 * o->lanes < p ||
+                       (o->lanes == SK_WARP ? sk_words(o, held + 4) > MOST_WORDS
+                                            : sk_overflows_lane(o, held, SK_LANE_ELEMENTS))};
+}
+
+sk_demand sk_condensing_demand(const sk_small_options *o)
+{
+    const int p = (int)sk_min(o->m, o->n);
+    const int longer = (int)sk_max(o->m, o->n);
     const int size = sk_dtypes[o->result_type].size;
-    const int64_t held = 2LL * sk_slots(longer, sk_pair_slices(o->lanes, longer, p, size));
-    const bool is_short_of_lanes =
-        o->lanes > SK_WARP
-            ? o->lanes < p || o->lanes / SK_WARP < sk_column_groups(o->lanes, longer, p, size) / 2
-            : 2 * o->lanes < p ||
-                  (o->lanes == SK_WARP ? sk_words(o, held + 4) > MOST_WORDS
-                                       : sk_overflows_lane(o, held, SK_LANE_ELEMENTS));
-    return (sk_demand){.large_bytes = sk_matrix_bytes(o, longer, p) +
-                                      sk_matrix_bytes(o, longer, vector_columns),
-                       .shared_bytes = 2 * sk_vector_bytes(o, p, sk_real_size(o)),
-                       .busy_bytes = sk_matrix_bytes(o, longer, vector_columns),
-                       .words = sk_words(o, held + 4),
-                       .wants_lanes = is_short_of_lanes};
+    const int busy_bytes = SK_CONDENSING_BYTES(longer, p, size);
+    const bool is_pinv = o->routine == SK_PINV;
+    const int lines = o->vectors || is_pinv ? sk_lines_in_lane(o->lanes, longer, o->full ? longer : p, size) : 1;
+    const int words = sk_words(o, (lines + 1LL) * sk_slots(longer, sk_line_lanes(longer, size, false)));
+    return (sk_demand){
+        .large_bytes = 2 * busy_bytes + (is_pinv ? sk_matrix_bytes(o, longer, p) + sk_matrix_bytes(o, p, p) : 0),
+        .shared_bytes = (SK_REFLECTOR_BATCH * (longer + 1) + 2 * p) * size + 3 * p * sk_real_size(o),
+        .busy_bytes = busy_bytes,
+        .words = words,
+        .saved_words = sk_real_size(o) > 4 ? SAVED_WORDS : 0,
+        .wants_lanes = o->lanes < p || lines * o->lanes < p * sk_line_lanes(longer, size, false),
+        /* A QR first shortens long columns. */
+        .is_better_split = longer > 2 * p};
 }
 
 static bool fills_block(int threads, int bytes)
@@ -135,12 +153,7 @@ static bool shape_in_block(const sk_small_kernel *kernel, sk_small_options *o, i
     sk_demand need = choose_lanes(kernel, o, 2 * SK_WARP, SK_KERNEL_THREADS);
     o->matrices = 1;
     o->large_bytes = need.large_bytes;
-    /* All but the busy matrices lie in the workspace, if a second block then fits. */
-    if (need.busy_bytes && count_resident_blocks(o, need, shared_bytes) == 1) {
-        sk_demand leaner = need;
-        leaner.large_bytes = need.busy_bytes;
-        need = count_resident_blocks(o, leaner, shared_bytes) > 1 ? leaner : need;
-    }
+    need.large_bytes = need.busy_bytes ? need.busy_bytes : need.large_bytes;
     o->blocks = count_resident_blocks(o, need, shared_bytes);
     o->dynamic_bytes =
         (int)sk_min(need.large_bytes, shared_bytes - need.shared_bytes - other_bytes(o));

@@ -17,7 +17,7 @@ enum {
 typedef struct {
     int large_bytes;     /* no less than the kernel declares as Large ... */
     int shared_bytes;    /* ... and as anything else */
-    int busy_bytes;      /* of the large ones, if the kernel seldom touches those after them */
+    int busy_bytes;      /* of the large ones, if those after them always lie in the workspace */
     int words;           /* of a lane's registers, for matrices */
     int saved_words;     /* of the spare ones */
     bool has_idle_lanes; /* only the first works */
@@ -47,6 +47,7 @@ sk_fit sk_small_shape(const sk_small_kernel *kernel, sk_small_options *options, 
 /* Of the methods that several kernels share. A lane should hold at most `lane_elements`. */
 sk_demand sk_elimination_demand(const sk_small_options *o, int lane_elements);
 sk_demand sk_jacobi_demand(const sk_small_options *o, int vector_columns);
+sk_demand sk_condensing_demand(const sk_small_options *o);
 
 /* Of an m x n matrix in a Grid, with one column beside it. A block holds a panel at most. */
 sk_demand sk_grid_demand(const sk_small_options *o, int m, int n, int lane_words);

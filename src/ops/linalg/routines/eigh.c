@@ -3,22 +3,12 @@
 
 /* ---- Small matrices ---- */
 
-enum {
-    LARGEST_LONE = 10, /* its code grows as the cube of the order */
-
-    /* Past these, XsyevBatched is faster than a block. */
-    LARGEST_COMPLEX64 = 100,
-    LARGEST_COMPLEX128 = 96
-};
+enum { LARGEST_LONE = 10 }; /* its code grows as the cube of the order */
 
 static sk_demand demand(const sk_small_options *o)
 {
     if (o->lanes > 1) {
-        sk_demand need = sk_jacobi_demand(o, o->n);
-        need.is_better_split =
-            sk_is_complex(o->result_type) &&
-            o->n > (sk_real_size(o) > 4 ? LARGEST_COMPLEX128 : LARGEST_COMPLEX64);
-        return need;
+        return o->lanes > SK_WARP ? sk_condensing_demand(o) : sk_jacobi_demand(o, o->n);
     }
     const int words = sk_words(o, (int64_t)o->n * o->n);
     return (sk_demand){.large_bytes = sk_matrix_bytes(o, o->n, o->n),
@@ -28,7 +18,7 @@ static sk_demand demand(const sk_small_options *o)
                        .wants_lanes = o->n > LARGEST_LONE || words > SK_LANE_WORDS};
 }
 
-static const sk_small_kernel kernel = {SK_SMALL_FAMILY("small_eigh"), demand, &kernel.family};
+static const sk_small_kernel kernel = {SK_SMALL_FAMILY("small_eigh"), demand, &sk_block_spectrum_family};
 
 /* ---- Plans ---- */
 

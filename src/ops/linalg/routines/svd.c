@@ -6,10 +6,11 @@
 
 /* ---- Small matrices ---- */
 
-enum { LARGEST_IN_WARP = 48 }; /* past here, two warps are quicker to run and to compile */
-
 static sk_demand demand(const sk_small_options *o)
 {
+    if (o->lanes > SK_WARP) {
+        return sk_condensing_demand(o);
+    }
     const int p = (int)sk_min(o->m, o->n);
     const int longer = (int)sk_max(o->m, o->n);
     const int columns = o->full ? longer : p;
@@ -21,10 +22,7 @@ static sk_demand demand(const sk_small_options *o)
     }
     const sk_demand of_qr = sk_grid_demand(o, longer, columns, SK_LANE_WORDS);
     need.words = (int)sk_max(need.words, of_qr.words);
-    /* A QR first shortens long columns, and values alone come sooner from a bidiagonal form. */
-    need.is_better_split = longer > 2 * p || (o->routine == SK_SVD && !o->vectors);
-    need.wants_lanes |= (o->full && of_qr.wants_lanes) ||
-                        (o->lanes == SK_WARP && p > LARGEST_IN_WARP && !need.is_better_split);
+    need.wants_lanes |= o->full && of_qr.wants_lanes;
     if (o->lanes == 1) {
         need.has_long_code = true;
         need.words =
@@ -35,7 +33,8 @@ static sk_demand demand(const sk_small_options *o)
     return need;
 }
 
-const sk_small_kernel sk_svd_kernel = {SK_SMALL_FAMILY("small_svd"), demand, &sk_svd_kernel.family};
+const sk_family sk_block_spectrum_family = SK_SMALL_FAMILY("block_spectrum");
+const sk_small_kernel sk_svd_kernel = {SK_SMALL_FAMILY("small_svd"), demand, &sk_block_spectrum_family};
 const sk_small_kernel sk_lstsq_kernel = {SK_SMALL_FAMILY("small_svd"), demand, NULL};
 
 sk_transposition sk_specialise_svd(const sk_problem *problem, sk_small_options *options)

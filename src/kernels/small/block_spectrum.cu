@@ -1,0 +1,192 @@
+// eigh, svd and pinv for a team that is a block. The matrix is condensed to a real tridiagonal or
+// bidiagonal one, whose vectors are found by divide and conquer and then transformed back. A wide
+// matrix arrives as its adjoint, and a badly scaled one is left to careful.cu.
+#include "kernels/small/block.cuh"
+#include "kernels/team/back_transformation.cuh"
+#include "kernels/team/divide_and_conquer.cuh"
+#include "kernels/team/householder.cuh"
+#include "kernels/team/product.cuh"
+#include "kernels/team/screening.cuh"
+
+constexpr int m = most(O::m, O::n), n = least(O::m, O::n);
+constexpr bool is_eigh = O::routine == SK_EIGH, is_pinv = O::routine == SK_PINV;
+constexpr bool wants_vectors = is_pinv || O::vectors;
+constexpr int long_columns = O::full ? m : n, pitch = SK_CONDENSING_PITCH(n);
+
+// Dynamic shared memory has the matrix while it is condensed, and then the real vectors. The
+// reflectors wait in the workspace, as do all along the top rows that have no room.
+struct Busy {
+    static constexpr int end = SK_CONDENSING_BYTES(m, n, sizeof(T));
+};
+constexpr int top = least(8 * ceil_div(most(m - O::dynamic_bytes / int{pitch * sizeof(T)}, 0), 8), m);
+
+__shared__ BlockMatrix<Real, n, wants_vectors ? n : 0, Nothing> real_vectors;
+__shared__ BlockMatrix<T, m, pitch, Busy, pitch> reflectors;
+__shared__ Large<m, is_pinv ? n : 0, decltype(reflectors)> long_vectors;
+__shared__ Large<n, is_pinv ? n : 0, decltype(long_vectors)> short_vectors;
+
+__shared__ CondensedForm<T, n> form;
+__shared__ PerTeam<Real, n> values;
+__shared__ union {
+    MergeMemory<Real, n> merge;
+    ReflectorBatch<T, m> long_batch;
+    ReflectorBatch<T, n> short_batch;
+    Real taus[n];
+} scratch;
+
+// The condensed matrix as divide_and_conquer.cuh takes it.
+struct Links {
+    static SK_INLINE Real leaf(int j)
+    {
+        const Real own = is_eigh ? form.diagonal[j] - fabs(form.beside[j]) -
+                                       (j > 0 ? fabs(form.beside[j - 1]) : 0)
+                         : j == n - 1 ? squared(form.diagonal[j])
+                                      : 0;
+        return own * squared(link_scale);
+    }
+
+    static SK_INLINE Real link(int j, bool is_second)
+    {
+        const Real beside = form.beside[j - 1];
+        return link_scale * (is_eigh     ? copysign(sqrt(fabs(beside)), is_second ? beside : 1)
+                             : is_second ? beside
+                                         : form.diagonal[j - 1]);
+    }
+};
+
+SK_INLINE auto given_matrix(const Block &block)
+{
+    const auto a = block.given(0);
+    if constexpr (is_eigh || O::hermitian) {
+        return hermitian_of(a);
+    } else {
+        return a;
+    }
+}
+
+// Fills `form`, `values` and `real_vectors`, and keeps the reflectors. False if it failed.
+template <class Given>
+SK_INLINE bool solve_condensed(Given given)
+{
+    const Matrix<T, m - top, n, pitch> near = {reinterpret_cast<T *>(dynamic_shared_memory())};
+    const auto far = reflectors[team];
+    const auto a = matrix_of<m, n>([=](int i, int j) -> T & { return i < top ? far(i, j) : near(i - top, j); });
+    int largest = 0;
+    deal<Team, 8>(m * n, [&](int i) { largest = most(largest, size_word(a(i / n, i % n) = given(i / n, i % n))); });
+    largest = across_team(team, largest, [](int x, int y) { return most(x, y); });
+    if (largest >= infinite_word<Real>) {
+        return false;
+    }
+    const Scale<Real> scale(from_high_word<Real>(largest));
+    const Scale<Real> rest(fmax(from_high_word<Real>(largest) * scale.down, epsilon<Real>)); // of subnormal numbers
+    deal<Team, 4>(m * n, [&](int i) { a(i / n, i % n) = scaled(scaled(a(i / n, i % n), scale.down), rest.down); });
+    team.sync();
+    condense<is_eigh>(team, a, form);
+    if constexpr (wants_vectors) {
+        deal<Team, 4>((m - top) * n, [&](int i) { far(top + i / n, i % n) = near(i / n, i % n); });
+        team.sync();
+    }
+    const auto s = values[team];
+    const bool has_succeeded = divide_and_conquer<!is_eigh>(team, Links{}, s, real_vectors[team], scratch.merge);
+    assign(team, s, matrix_of<n>([&](int i, int) {
+               return (is_eigh ? s(i) / link_scale : sqrt(s(i))) / link_scale * rest.up * scale.up;
+           }));
+    return has_succeeded;
+}
+
+// Calls the two with (row, column, value) for each element of U and of V.
+template <class StoreU, class StoreV>
+SK_INLINE void find_singular_vectors(StoreU store_u, StoreV store_v)
+{
+    const auto h = corner<m, n>(reflectors[team]);
+    const auto z = real_vectors[team];
+    transform_back<1>(team, corner<n, n>(h).transposed(), form.row_weights, z, scratch.short_batch,
+                      [&](int i, int j, T x) { store_v(i, j, conjugate(x)); });
+
+    // B Z is U S, whose columns may be zero or mere noise. The Q of its QR is U at any rank.
+    share_out<n>(team, 0, [&](int j) {
+        for_each<n, 1, 4>(team, 0, [&](int i) {
+            z(i, j) = form.diagonal[i] * z(i, j) + form.beside[i] * z(least(i + 1, n - 1), j);
+        });
+    });
+    team.sync();
+    orthonormalize<n>(team, z, Matrix<Real, n, 1>{scratch.taus});
+    const auto u = matrix_of<m, long_columns>([&](int i, int j) { return i < n && j < n ? z(i, j) : Real(i == j); });
+    transform_back<0>(team, h, form.column_weights, u, scratch.long_batch, store_u);
+}
+
+SK_INLINE void store_svd(const Block &block)
+{
+    constexpr int u_columns = O::flipped ? n : long_columns, vh_rows = O::flipped ? long_columns : n;
+    const Matrix<T, O::m, u_columns> u = {block.result(0, O::m * u_columns)};
+    const Matrix<T, vh_rows, O::n> vh = {block.result(2, vh_rows * O::n)};
+    const auto store_u = [=](int i, int j, T x) { u(i, j) = x; };
+    const auto store_v = [=](int i, int j, T x) { vh(j, i) = conjugate(x); };
+    if constexpr (O::flipped != 0) {
+        find_singular_vectors(store_v, store_u);
+    } else {
+        find_singular_vectors(store_u, store_v);
+    }
+}
+
+SK_INLINE void store_pinv(const Block &block, double rcond)
+{
+    const auto s = values[team];
+    const auto u = long_vectors[team];
+    const auto v = short_vectors[team];
+    find_singular_vectors([&](int i, int j, T x) { u(i, j) = conjugate(x); }, [&](int i, int j, T x) { v(i, j) = x; });
+    share_out<n>(team, 0, [&](int j) {
+        const bool is_kept = s(j) > cutoff_for(rcond, s(0));
+        const Divisor<Real> divisor(s(j));
+        for_each<n, 1, 4>(team, 0, [&](int i) {
+            v(i, j) = map_parts(v(i, j), [&](Real part) { return is_kept ? divisor.quotient(part) : 0; });
+        });
+    });
+    team.sync();
+    const Matrix<T, O::n, O::m> inverse = {block.result(0, m * n)};
+    if constexpr (O::flipped != 0) { // each as its transpose, so that neighbours write along a row
+        matmul(team, adjoint(v.transposed()), adjoint(u), inverse.transposed());
+    } else {
+        matmul(team, u, v.transposed(), inverse.transposed());
+    }
+}
+
+SK_INLINE void spoil_result(const Block &block, int output, int elements)
+{
+    deal<Team>(elements, [&](int i) { block.result(output, elements)[i] = not_a_number<T>(); });
+}
+
+extern "C" __global__ void __launch_bounds__(threads, O::blocks)
+    block_spectrum(const sk_small_params params)
+{
+    const Block block(params);
+    const auto given = given_matrix(block);
+    const auto s = values[team];
+    const sk_screening &screening = params.screening;
+    const bool has_failed = !solve_condensed(given);
+    block.report(has_failed);
+    spoil_if(has_failed, values);
+    const bool is_marked = !has_failed && (is_badly_scaled<Team>(screening, n, s, sizes_of(given)) ||
+                        (is_pinv && defeats_fit<Team>(screening, n, s, Real{1}, false)));
+    if constexpr (!is_pinv) {
+        block.emit<n, 1>(is_eigh ? 0 : 1, [&](int, int i, int) { return is_marked && i == 0 ? mark<Real>() : s(i); });
+    }
+    if (is_marked) {
+        if (is_pinv && team.rank() == 0) {
+            *block.result(0, m * n) = convert<T>(mark<Real>());
+        }
+    } else if constexpr (is_pinv) {
+        has_failed ? spoil_result(block, 0, m * n) : store_pinv(block, O::has_extra ? block.extra_number() : screening.rcond);
+    } else if constexpr (is_eigh && wants_vectors) {
+        const Matrix<T, n, n> vectors = {block.result(1, n * n)};
+        has_failed ? spoil_result(block, 1, n * n)
+                   : transform_back<1>(team, corner<n, n>(reflectors[team]), form.column_weights, real_vectors[team], scratch.short_batch, [&](int i, int j, T x) { vectors(i, j) = x; });
+    } else if constexpr (wants_vectors) {
+        if (has_failed) {
+            spoil_result(block, 0, O::m * (O::full ? O::m : n));
+            spoil_result(block, 2, O::n * (O::full ? O::n : n));
+        } else {
+            store_svd(block);
+        }
+    }
+}
