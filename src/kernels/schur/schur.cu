@@ -58,7 +58,7 @@ SK_INLINE sk_schur_need take_mending_phase(const Mending<T> &m, const sk_schur_p
 extern "C" __global__ void __launch_bounds__(SK_KERNEL_THREADS, 1) schur(const sk_schur_params p)
 {
     const long long matrix = p.first_block + blockIdx.x, row = matrix * p.n;
-    const bool is_retry = p.needs != nullptr && p.phase < SK_JUDGE;
+    const bool is_retry = p.phase < SK_JUDGE && p.needs != nullptr;
     if (p.info[matrix] != 0 || (is_retry && p.needs[matrix] != SK_NEEDS_RETRY) ||
         (p.phase > SK_JUDGE && p.needs[matrix] != SK_NEEDS_MENDING)) {
         return;
