@@ -75,6 +75,10 @@ static int check_panel(const sk_stack_plan *plan, int index)
     CHECK(panel->pitch >= panel->length && panel->spacing >= panel->lines * panel->pitch);
     CHECK(panel->bytes >= held * panel->spacing * size && panel->offset % SK_CHUNK_BYTES == 0);
     CHECK(plan->matrices * elements * size % panel->move_bytes == 0);
+    if (panel->is_skewed) {
+        CHECK(panel->spacing == elements && (panel->access == SK_PACKED || held == 1));
+        CHECK(panel->move_bytes >= size && panel->bytes >= held * elements * size + SK_CHUNK_BYTES);
+    }
     if (panel->is_seamless) {
         CHECK(panel->pitch == panel->length && elements * size % panel->move_bytes == 0);
         CHECK(plan->steps[0].terms * panel->length * size % panel->move_bytes == 0);

@@ -96,6 +96,23 @@ def test_oblong_matrices(seed):
     check_random_product(rng, sizes, many(*sizes), DTYPES, "specialised")
 
 
+@pytest.mark.parametrize("seed", devices.seeds(40, 6))
+def test_odd_matrices_at_any_offset(seed):
+    """These move in chunks but for their ends, and must leave their neighbours alone."""
+    rng = np.random.default_rng([12, seed])
+    dtype = ["float32", "float16", "int8", "float64", "complex64"][seed % 5]
+    m, k, n = 2 * rng.integers(23, 64 if seed % 2 else 40, 3) + 1
+    count = 3 if devices.kind() == "cpu" else 257
+    a, b = random(rng, (count + 1, m, k), dtype), random(rng, (count + 2, k, n), dtype)
+    old = random(rng, (count + 4, m, n), dtype)
+    whole, right = sk.asarray(old), 1 if seed % 4 == 2 else slice(2, None)
+    beta = int(seed % 3 == 1)
+    out = sk.matmul(sk.asarray(a)[1:], sk.asarray(b)[right], whole[3:-1], beta=beta)
+    assert_product(out, a[1:], b[right], old=old[3:-1], beta=beta)
+    assert_same(whole[:3], old[:3])
+    assert_same(whole[-1], old[-1])
+
+
 @pytest.mark.parametrize("seed", devices.seeds(120, 6))
 def test_medium_matrices(seed):
     """These pass through shared memory in slices, or are cut in halves."""

@@ -30,6 +30,7 @@ SK_INLINE void find_share(const sk_stack_params &p, unsigned share, Sources &sou
         ((sources[Operand].data += PlannedPanel<Operand>::is_broadcast ? start.of[Operand] : 0),
          ...);
     }
+    (PlannedPanel<Operand>::note_skew(sources[Operand]), ...);
 }
 
 // `AcrossLines` says whether the terms of this factor are its lines.

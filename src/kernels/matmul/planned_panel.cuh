@@ -1,10 +1,13 @@
 // The panels of matmul_stack.cu's plan, as types.
 #pragma once
-#include "kernels/base/panel.cuh"
+#include "kernels/matmul/skewed_run.cuh"
 #include "kernels/matmul/stack.h"
 
 using Result = Dtype<plan.result_type>::Type;
 using Work = Working<Result>;
+
+// How far past a chunk the block's share of each skewed panel starts.
+__shared__ unsigned char skews[SK_STACK_PANELS];
 
 // The plan's panel number `Index`. A slice at the end of a product may be smaller.
 template <int Index, int Lines = plan.panels[Index].lines, int Length = plan.panels[Index].length>
@@ -15,14 +18,31 @@ struct PlannedPanel
     static constexpr int move_bytes = plan.panels[Index].move_bytes;
     static constexpr int offset = plan.panels[Index].offset, bytes = plan.panels[Index].bytes;
 
+    static constexpr bool is_skewed = plan.panels[Index].is_skewed;
+
+    // A skewed panel's are known after its `note_skew` and a barrier.
     static SK_INLINE Element *values(int stage = 0)
     {
-        return reinterpret_cast<Element *>(dynamic_shared_memory() + (offset + stage * bytes));
+        // The mask tells the compiler which neighbours it may still read at once.
+        const int skew = is_skewed ? skews[Index] & (SK_CHUNK_BYTES - move_bytes) : 0;
+        return reinterpret_cast<Element *>(dynamic_shared_memory() +
+                                           (offset + stage * bytes + skew));
+    }
+
+    static SK_INLINE void note_skew(const Source &source)
+    {
+        if constexpr (is_skewed) {
+            if (threadIdx.x == 0) {
+                skews[Index] = skew_of(run_of(source));
+            }
+        }
     }
 
     static SK_INLINE void fetch(const Source &source, int stage = 0)
     {
-        if constexpr (plan.panels[Index].is_seamless != 0) {
+        if constexpr (is_skewed) {
+            move<false>(source);
+        } else if constexpr (plan.panels[Index].is_seamless != 0) {
             using Run = Panel<1, Lines * Length, SK_STRIDED, false, Lines * Length,
                               plan.panels[Index].spacing, plan.matrices, plan.threads>;
             Run::template load<move_bytes>(values(stage), source);
@@ -33,7 +53,29 @@ struct PlannedPanel
 
     static SK_INLINE void deliver(const Source &target)
     {
-        PlannedPanel::template store<move_bytes>(values(), target);
+        if constexpr (is_skewed) {
+            move<true>(target);
+        } else {
+            PlannedPanel::template store<move_bytes>(values(), target);
+        }
+    }
+
+private:
+    static SK_INLINE char *run_of(const Source &source)
+    {
+        constexpr int access = plan.panels[Index].access;
+        return source.data + (access == SK_PACKED
+                                  ? source.first * Lines * Length * int{sizeof(Element)}
+                              : access == SK_STRIDED ? source.offsets[0]
+                                                     : 0);
+    }
+
+    template <bool Stores>
+    static SK_INLINE void move(const Source &source)
+    {
+        move_skewed<Element, plan.threads, Stores>(dynamic_shared_memory() + offset, run_of(source),
+                                                   least(source.count, PlannedPanel::held) * Lines *
+                                                       Length);
     }
 };
 

@@ -36,6 +36,8 @@ typedef struct {
     int spacing;       /* elements from matrix to matrix */
     int offset, bytes; /* of the first stage; the others follow it */
     int is_seamless;   /* the lines of a slice lie end to end in both memories, and move as one */
+    int is_long_run;   /* each whole matrix is one, in global memory */
+    int is_skewed;     /* see skewed_run.cuh */
 } sk_panel_plan;
 
 /* A panel as a stack of matrices. */

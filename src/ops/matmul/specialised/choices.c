@@ -33,6 +33,17 @@ static void cut_slice(sk_stack_plan *plan, const sk_stack_choices *choices, int 
     *(terms_are_lines ? &panel->lines : &panel->length) = depth;
 }
 
+/* See skewed_run.cuh. The skew must not spoil reads of several neighbours at once. */
+static bool is_better_skewed(const sk_stack_plan *plan, const sk_panel_plan *panel, int size)
+{
+    const int elements = panel->lines * panel->length;
+    const int read_bytes = sk_common_power_of_two((uint64_t)panel->pitch * size, SK_CHUNK_BYTES);
+    const bool is_sliced = plan->stages > 1 && panel < plan->panels + SK_STACK_FACTORS;
+    const bool is_one_run = panel->is_long_run && !is_sliced && panel->spacing == elements &&
+                            (panel->access == SK_PACKED || sk_held(panel, plan->matrices) == 1);
+    return is_one_run && panel->move_bytes < SK_CHUNK_BYTES && panel->move_bytes >= read_bytes;
+}
+
 /* A move cannot span padding, nor two blocks' shares of a packed stack. */
 static void pad(const sk_stack_plan *plan, sk_panel_plan *panel, int line_pad, int matrix_pad)
 {
@@ -44,8 +55,9 @@ static void pad(const sk_stack_plan *plan, sk_panel_plan *panel, int line_pad, i
     const int steps = matrices * elements | (line_pad ? panel->length | line_pad : 0) |
                       (matrix_pad ? elements | matrix_pad : 0);
     panel->move_bytes = sk_common_power_of_two((uint64_t)steps * size, panel->move_bytes);
-    panel->bytes =
-        (int)sk_round_up((int64_t)sk_held(panel, matrices) * panel->spacing * size, SK_BANK_BYTES);
+    const int bytes = sk_held(panel, matrices) * panel->spacing * size;
+    panel->is_skewed = is_better_skewed(plan, panel, size);
+    panel->bytes = (int)sk_round_up(bytes + panel->is_skewed * SK_CHUNK_BYTES, SK_BANK_BYTES);
 }
 
 /* Step i reads at time i, and writes just after. */
@@ -101,10 +113,10 @@ static void place_panels(sk_stack_plan *plan)
     }
 }
 
-/* Of find_sources, in kernels/base/panel.cuh. */
+/* Of find_sources, in kernels/base/panel.cuh, and of the skews. */
 static int table_bytes(const sk_stack_plan *plan)
 {
-    int64_t entries = 1;
+    int64_t entries = 2;
     for (int i = 0; i < SK_STACK_OPERANDS; ++i) {
         const int access = plan->panels[i].access;
         entries += access == SK_STRIDED || access == SK_INTERLEAVED ? plan->matrices : 0;

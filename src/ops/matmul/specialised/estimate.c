@@ -28,6 +28,7 @@ static const double slice_cycles = 870; /* for the barrier and start of each sli
 static const double instructions_per_cycle = 3;
 static const double wavefronts_per_cycle = 1;
 static const double cache_wavefronts = 0.89; /* for each line's worth of an interleaved operand */
+static const double word_wavefronts = 10;    /* more, for a warp to move a long run by words */
 static const double arithmetic_share = 0.76;
 static const double tensor_share = 0.79;
 static const double imbalance_weight = 0.88; /* where schedulers have unequal numbers of warps */
@@ -62,6 +63,11 @@ typedef struct {
     double code;   /* the instructions that must be compiled */
 } load;
 
+static int moved_bytes(const sk_panel_plan *panel)
+{
+    return panel->is_skewed ? SK_CHUNK_BYTES : panel->move_bytes;
+}
+
 static int interleaved_wavefronts(const sk_panel_plan *panel, int matrices, int size)
 {
     int addresses[SK_WARP];
@@ -89,8 +95,8 @@ static double padding_loss(const sk_panel_plan *panel, int size)
 
 static double share_lost(const sk_stack_plan *plan, const sk_panel_plan *panel, bool is_out)
 {
-    const bool is_narrow = panel->move_bytes < SK_CHUNK_BYTES;
-    if (panel->move_bytes < (int)sizeof(int) && !is_out) {
+    const bool is_narrow = moved_bytes(panel) < SK_CHUNK_BYTES;
+    if (moved_bytes(panel) < (int)sizeof(int) && !is_out) {
         return waiting_loss;
     }
     if (is_out) {
@@ -136,7 +142,7 @@ static void add_moves(const sk_stack_plan *plan, int operand, int slices, bool c
     *(is_out ? &total->bytes_out : &total->bytes_in) +=
         slices * global_bytes(plan, panel, is_out, cuts_sectors);
 
-    const int turns = (bytes / panel->move_bytes - 1) / plan->threads + 1;
+    const int turns = (bytes / moved_bytes(panel) - 1) / plan->threads + 1;
     const bool is_interleaved = panel->access == SK_INTERLEAVED;
     const double each = is_interleaved ? interleaved_instructions : line_instructions;
     const double instructions =
@@ -148,8 +154,11 @@ static void add_moves(const sk_stack_plan *plan, int operand, int slices, bool c
     total->serial += slices * instructions * warp_cycles;
     const int wavefronts = sees_conflicts && is_interleaved
                                ? interleaved_wavefronts(panel, plan->matrices, size)
-                               : sk_fewest_wavefronts(panel->move_bytes, false);
-    total->wavefronts += (double)slices * wavefronts * bytes / panel->move_bytes / SK_WARP;
+                               : sk_fewest_wavefronts(moved_bytes(panel), false);
+    total->wavefronts += (double)slices * wavefronts * bytes / moved_bytes(panel) / SK_WARP;
+    if (panel->is_long_run && moved_bytes(panel) == (int)sizeof(int)) {
+        total->wavefronts += word_wavefronts * slices * bytes / SK_BANK_BYTES;
+    }
     total->wavefronts += is_interleaved * cache_wavefronts * slices * bytes / SK_BANK_BYTES;
 }
 
@@ -167,10 +176,10 @@ static void add_step(const sk_device *device, const sk_stack_plan *plan, const s
     const double imbalance = (double)sk_round_up(resident, SK_SCHEDULERS) / resident - 1;
     total->arithmetic += warps * arithmetic * (1 + imbalance * imbalance_weight);
     total->wavefronts += warps * work.wavefronts;
-    /* The block waits for its busiest scheduler, whatever the other blocks leave idle. */
+    /* The block waits for its busiest scheduler. Beside many blocks, threads' tiles do not. */
     const double own = turns * (work.instructions * warp_cycles + arithmetic * warp_arithmetic);
     const double busiest = (double)sk_round_up(warps, SK_SCHEDULERS) * arithmetic;
-    total->serial += step->on_tensor_cores ? fmax(own, busiest) : own;
+    total->serial += step->on_tensor_cores || plan->blocks <= 2 ? fmax(own, busiest) : own;
     total->code += turns * work.code;
 }
 

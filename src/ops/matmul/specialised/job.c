@@ -8,6 +8,9 @@
 /* A block that moves less than this is not worth having. */
 enum { FEWEST_BLOCK_BYTES = 4 << 10 };
 
+/* Shorter matrices do better in groups that are whole chunks, than skewed. */
+enum { LONG_RUN_ELEMENTS = 2 << 10, LONG_RUN_BYTES = 8 << 10 };
+
 /* Of one product, over all its splits: four warps' worth of tiles of 4 x 4. */
 enum { MOST_SPLIT_SUMS = 2048 };
 
@@ -76,6 +79,12 @@ static int widest_move(const sk_stack_work *work, int operand, const sk_matrix *
     return sk_common_power_of_two(steps, SK_CHUNK_BYTES);
 }
 
+static bool is_long_run(const sk_matrix *lines, int size)
+{
+    return lines->column_stride == size && lines->row_stride == lines->columns * size &&
+           lines->rows * lines->columns >= sk_max(LONG_RUN_ELEMENTS, LONG_RUN_BYTES / size);
+}
+
 static bool are_same_operand(const sk_stack_job *job, int first, int second)
 {
     const sk_stack_params *p = &job->params;
@@ -103,7 +112,9 @@ static sk_panel_use add_operand(const sk_stack_work *work, int operand, sk_stack
         .lines = (int)lines.rows,
         .length = (int)lines.columns,
         .access = (int)access,
-        .move_bytes = widest_move(work, operand, &lines, access, job->plan.within_runs)};
+        .move_bytes = widest_move(work, operand, &lines, access, job->plan.within_runs),
+        .is_long_run =
+            access != SK_INTERLEAVED && is_long_run(&lines, sk_dtypes[x->origin.dtype].size)};
 
     /* The two factors of a single product keep their own panels, which may hold slices. */
     sk_panel_use use = {operand, sk_matrix_is_transposed(&x->matrix), x->origin.flags};

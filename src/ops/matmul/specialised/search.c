@@ -158,8 +158,14 @@ static void try_pads(search *s, int index, bool between_lines)
 
 static void pad_panels(search *s)
 {
+    sk_stack_plan plan;
+    sk_stack_apply(s->device, s->problem, &s->best, &plan);
     for (int i = 0; i < SK_STACK_PANELS; ++i) {
         const sk_panel_plan *panel = &s->problem->panels[i];
+        /* A thread's wider reads never make up for the narrow moves. */
+        if (plan.panels[i].is_skewed && !plan.steps[0].on_tensor_cores) {
+            continue;
+        }
         if (panel->lines > 1) {
             try_pads(s, i, true);
         }
