@@ -27,7 +27,8 @@ struct Options {
     static constexpr int extra_alignment = 4, extra_access = SK_PACKED, extra_transposed = 0;
     static constexpr int extra_flags = 0, routine = SK_LSTSQ, has_extra = 1, flipped = 1, upper = 0;
     static constexpr int unit_diagonal = 0, vectors = 1, full = 0, raw = 0, hermitian = 0;
-    static constexpr int lanes = 32, blocks = 1, is_held = 1, large_bytes = 0, dynamic_bytes = 0;
+    static constexpr int lanes = 32, blocks = 1, is_held = 1;
+    static constexpr int large_bytes = 1024, dynamic_bytes = 256;
 };
 
 template <>
@@ -43,7 +44,7 @@ constexpr sk_stack_plan plan = [] {
     made.threads = 64;
     made.depth = 8;
     for (int i = 0; i < SK_STACK_PANELS; ++i) {
-        made.panels[i] = {0, 8, 8, i % 3, 16, 10, 80, 1280 * i, 1280, 0};
+        made.panels[i] = {0, 8, 8, i % 3, 16, 10, 80, 1280 * i, 1280, 0, 1, i % 2};
     }
     made.steps[0] = {{0, 0, 0}, {1, 1, 0}, {SK_STACK_OPERANDS, 0, 0}, {8, 1, 1}, {8, 1, 1}, 8,
                      1,         1};

@@ -20,10 +20,10 @@ SQUARES = [
     (name, dtype, n, {})
     for name, dtype in itertools.product(FACTORIZATIONS, BLAS_DTYPES)
     for n in (33, 47, 64, 65, 90, 113, 128)
-    if name != "eigh" or n <= {C: 100, Z: 64}.get(dtype, n)
 ]
 OTHERS = [
     ("cholesky", C, 70, {"upper": True}),
+    ("cholesky", Z, 125, {"upper": True}),  # with no copy in shared memory
     ("inv", F, 70, {}),
     ("inv", Z, 101, {}),  # the result lies in the workspace
     ("solve", D, 81, {"k": 3}),
@@ -38,12 +38,16 @@ OTHERS = [
     ("qr", C, (40, 300), {"mode": "r"}),
     ("qr", D, (70, 20), {"mode": "complete"}),
     ("eigvalsh", D, 70, {"UPLO": "U"}),
+    ("svdvals", F, (50, 77), {}),
     ("svd", D, (90, 50), {}),
+    ("svd", Z, (170, 90), {"full_matrices": False}),  # the top rows lie in the workspace
+    ("svd", F, (21, 40), {}),  # only the full V is too large for a small kernel
     ("svd", C, (60, 100), {"full_matrices": False}),
     ("svd", F, (300, 40), {"full_matrices": False}),  # QR first
     ("svd", F, 80, {"hermitian": True}),
     ("pinv", D, (50, 90), {}),
     ("pinv", Z, 97, {}),
+    ("lstsq", F, (300, 40), {"k": 2}),
 ]
 CASES = sample(
     everything=SQUARES + OTHERS,
@@ -53,6 +57,7 @@ CASES = sample(
         ("solve", Z, 35, {}),
         ("qr", Z, (37, 34), {}),
         ("svd", Z, (40, 33), {}),
+        ("eigh", Z, 120, {"UPLO": "U"}),
     ],
 )
 
@@ -60,11 +65,11 @@ CASES = sample(
 def check(rng, name, dtype, shape, **options):
     """The stack repeats one matrix of each kind, whose results must then repeat too."""
     kinds = kinds_for(name)
-    if name == "pinv":
+    if name in ("pinv", "lstsq"):
         options["rcond"] = rcond_above_rounding(dtype)
     problem = draw(rng, name, dtype, shape, len(kinds), kinds, **options)
     copies = sample(
-        gpu=1 + 600 // len(kinds), standin=1 if name == "svd" else 1 + 512 // len(kinds)
+        gpu=1 + 600 // len(kinds), standin=1 if name in ("eigh", "svd") else 1 + 512 // len(kinds)
     )
     stack = problem.map(lambda x: sk.broadcast_to(sk.asarray(x), (copies, *x.shape)).copy())
     assert stack.explain().routine == "specialised"
@@ -82,12 +87,7 @@ def test_every_kind_of_matrix(rng, name, dtype, shape, options):
 @pytest.mark.parametrize(
     ("name", "dtype", "n"),
     sample(
-        gpu=[
-            (name, D if (name, n) == ("eigh", 128) else Z, n)
-            for name in [*FACTORIZATIONS, "inv"]
-            for n in (47, 128)
-            if name != "qr"
-        ],
+        gpu=[(name, Z, n) for name in [*FACTORIZATIONS, "inv"] for n in (47, 128) if name != "qr"],
         standin=[("cholesky", Z, 37), ("solve", Z, 35)],
     ),
 )

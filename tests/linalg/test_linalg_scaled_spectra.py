@@ -23,7 +23,7 @@ import skcuda_c as sk
 from skcuda_c import linalg
 
 SMALLER = [(dtype, n, 64) for dtype in BLAS_DTYPES for n in (2, 3, 8, 20)]
-SMALLER += [(dtype, 48, 16) for dtype in BLAS_DTYPES]
+SMALLER += [(dtype, n, 16) for dtype in BLAS_DTYPES for n in (48, 90)]
 LARGER = [(dtype, n, 6) for dtype in BLAS_DTYPES for n in (48, 130)]
 LONG = [("float32", 260, 3), ("complex128", 260, 3)]  # one block would take too long
 SQUARES = sample(

@@ -265,8 +265,8 @@ static sk_status print_small(const sk_op *op, sk_dtype dtype, int n)
     return SK_OK;
 }
 
-/* Unless its kernel has been printed: a lane alone and a team, each at its largest size. The dtypes
- * take turns. */
+/* Unless its kernel has been printed: a lane alone and a team, each at its largest size, and a
+ * block if that has another kernel. The dtypes take turns. */
 static sk_status print_function(const sk_op *op)
 {
     static const sk_small_kernel *printed[256];
@@ -280,6 +280,9 @@ static sk_status print_function(const sk_op *op)
     }
     printed[i] = kernel;
     SK_TRY(print_small(op, SK_FLOAT32 + i % 4, 32));
+    if (kernel->block_family && kernel->block_family != &kernel->family) {
+        SK_TRY(print_small(op, SK_FLOAT32 + i % 4, 90));
+    }
     return print_small(op, SK_FLOAT32 + (i + 1) % 4, 8);
 }
 
@@ -327,5 +330,6 @@ int main(void)
     }
     SK_TRY(print_functions(NULL));
     SK_TRY(print_covariance(SK_FLOAT16, 47, 47));
+    SK_TRY(print_covariance(SK_FLOAT16, 101, 101)); /* skewed */
     return print_covariance(SK_FLOAT32, 5001, 6);
 }

@@ -166,16 +166,22 @@ SK_INLINE Real inverse_root(Real x)
     return fma(guess * error, gain, guess);
 }
 
+// Of a normal number. A perfect square has its exact root.
+template <class Real>
+SK_INLINE Real root_in_range(Real x)
+{
+    const Real inverse = inverse_root(x), guess = x * inverse;
+    return fma(fma(-guess, guess, x), inverse / 2, guess);
+}
+
 // A root and its reciprocal, in half the steps of one after the other. A perfect square has its
 // exact root.
 template <class Real>
 struct Root {
     Real value, inverse;
 
-    SK_INLINE explicit Root(Real x) : value(0), inverse(inverse_root(x))
+    SK_INLINE explicit Root(Real x) : value(root_in_range(x)), inverse(inverse_root(x))
     {
-        const Real guess = x * inverse;
-        value = fma(fma(-guess, guess, x), inverse / 2, guess);
         inverse = fma(fma(-value, inverse, Real{1}), inverse, inverse);
         if (!(x >= least_normal<Real> / epsilon<Real> && x < infinity<Real>())) {
             value = sqrt(x);

@@ -25,14 +25,15 @@ struct Nothing {
 // A block's one matrix lies after those that were declared before it: in dynamic shared memory if
 // that reaches so far, and else in the workspace.
 template <class Value, int Rows, int Columns, class After,
- int Pitch = SK_SMALL_PITCH(Columns, Team::lanes)>
+          int Pitch = SK_SMALL_PITCH(Columns, Team::lanes)>
 struct BlockMatrix {
     using Team = ::Team;
     using Element = Value;
     static constexpr int rows = Rows, columns = Columns;
     static constexpr int pitch = Pitch, spacing = Rows * pitch;
     static constexpr int end =
-        After::end + (Columns == 0 ? 0 : ceil_div(spacing * sizeof(Value), SK_CHUNK_BYTES) * SK_CHUNK_BYTES);
+        After::end +
+        (Columns == 0 ? 0 : ceil_div(spacing * sizeof(Value), SK_CHUNK_BYTES) * SK_CHUNK_BYTES);
     static constexpr bool is_shared = end <= O::dynamic_bytes;
     static_assert(end <= O::large_bytes);
 
@@ -194,28 +195,47 @@ public:
     SK_INLINE auto given(int matrix) const
     {
         const sk_stack_operands &inputs = params.inputs;
-        const Offsets offsets = locate(sources[SK_A].first + matrix, inputs.axes, inputs.rank);
-        return matrix_of<(O::flipped ? O::n : O::m), (O::flipped ? O::m : O::n)>([&inputs, offsets](int row, int column) {
-        const char *address = address_in(inputs, offsets, SK_A, row, column);
-        return convert<T>(
-            apply_flags(Elements<O::a_type, O::a_alignment>::load(address), O::a_flags));
+        constexpr int rows = O::flipped ? O::n : O::m, columns = O::m + O::n - rows;
+        const char *first = address_in(
+            inputs, locate(sources[SK_A].first + matrix, inputs.axes, inputs.rank), SK_A, 0, 0);
+        return matrix_of<rows, columns>([&inputs, first](int row, int column) {
+            constexpr int size = sizeof(O::a_type);
+            const long long offset =
+                O::a_access != SK_PACKED
+                    ? row * inputs.row_strides[SK_A] + column * inputs.column_strides[SK_A]
+                : O::a_transposed ? (column * rows + row) * size
+                                  : (row * columns + column) * size;
+            return convert<T>(
+                apply_flags(Elements<O::a_type, O::a_alignment>::load(first + offset), O::a_flags));
         });
     }
 
-    SK_INLINE T original(int matrix, int row, int column) const { return given(matrix)(row, column); }
+    SK_INLINE T original(int matrix, int row, int column) const
+    {
+        return given(matrix)(row, column);
+    }
 
     // The team's element of `extra`, where that has one for each matrix.
     SK_INLINE double extra_number() const
     {
         const sk_stack_operands &inputs = params.inputs;
-        const char *address = address_in(inputs, locate(index(), inputs.axes, inputs.rank), SK_EXTRA, 0, 0);
-        return convert<double>(apply_flags(Elements<O::extra_type, O::extra_alignment>::load(address), O::extra_flags));
+        const char *address =
+            address_in(inputs, locate(index(), inputs.axes, inputs.rank), SK_EXTRA, 0, 0);
+        return convert<double>(apply_flags(
+            Elements<O::extra_type, O::extra_alignment>::load(address), O::extra_flags));
     }
 
     // The team's part of an output in global memory, which has so many elements for each matrix.
     SK_INLINE T *result(int output, int elements) const
     {
         return reinterpret_cast<T *>(params.outputs[output]) + index() * elements;
+    }
+
+    // Fills that with NaN.
+    template <class Inexact = T>
+    SK_INLINE void spoil(int output, int elements) const
+    {
+        deal<Team>(elements, [&](int i) { result(output, elements)[i] = not_a_number<Inexact>(); });
     }
 
     SK_INLINE bool has_matrix() const { return Team::index() < sources[SK_A].count; }

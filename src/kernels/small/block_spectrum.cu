@@ -12,15 +12,19 @@ constexpr int m = most(O::m, O::n), n = least(O::m, O::n);
 constexpr bool is_eigh = O::routine == SK_EIGH, is_pinv = O::routine == SK_PINV;
 constexpr bool wants_vectors = is_pinv || O::vectors;
 constexpr int long_columns = O::full ? m : n, pitch = SK_CONDENSING_PITCH(n);
+constexpr int u_columns = O::full ? O::m : n, vh_rows = O::full ? O::n : n;
+constexpr int registers = least((64 << 10) / (threads * O::blocks), 256);
 
 // Dynamic shared memory has the matrix while it is condensed, and then the real vectors. The
-// reflectors wait in the workspace, as do all along the top rows that have no room.
+// reflectors wait in the workspace, where also the top rows are condensed if they have no room.
 struct Busy {
-    static constexpr int end = SK_CONDENSING_BYTES(m, n, sizeof(T));
+    static constexpr int end = wants_vectors ? SK_CONDENSING_BYTES(m, n, int{sizeof(T)}) : 0;
 };
-constexpr int top = least(8 * ceil_div(most(m - O::dynamic_bytes / int{pitch * sizeof(T)}, 0), 8), m);
+constexpr int shared_rows = least(O::dynamic_bytes / (pitch * sizeof(T)), m);
+constexpr int column_lanes = sk_line_lanes(m, sizeof(T), false);
+constexpr int top = least(ceil_div(m - shared_rows, column_lanes) * column_lanes, m);
 
-__shared__ BlockMatrix<Real, n, wants_vectors ? n : 0, Nothing> real_vectors;
+__shared__ BlockMatrix<Real, n, n, Nothing> real_vectors;
 __shared__ BlockMatrix<T, m, pitch, Busy, pitch> reflectors;
 __shared__ Large<m, is_pinv ? n : 0, decltype(reflectors)> long_vectors;
 __shared__ Large<n, is_pinv ? n : 0, decltype(long_vectors)> short_vectors;
@@ -68,30 +72,46 @@ SK_INLINE auto given_matrix(const Block &block)
 template <class Given>
 SK_INLINE bool solve_condensed(Given given)
 {
-    const Matrix<T, m - top, n, pitch> near = {reinterpret_cast<T *>(dynamic_shared_memory())};
-    const auto far = reflectors[team];
-    const auto a = matrix_of<m, n>([=](int i, int j) -> T & { return i < top ? far(i, j) : near(i - top, j); });
-    int largest = 0;
-    deal<Team, 8>(m * n, [&](int i) { largest = most(largest, size_word(a(i / n, i % n) = given(i / n, i % n))); });
+    const SplitMatrix<T, m, n, top> a = {reflectors[team].first,
+                                         reinterpret_cast<T *>(dynamic_shared_memory())};
+    int largest = 1; // the least word that has a scale
+    const auto measured = [&](int i, int j) {
+        const T x = given(i, j);
+        largest = most(largest, size_word(x));
+        return x;
+    };
+    assign_ahead(team, a, matrix_of<m, n>(measured));
     largest = across_team(team, largest, [](int x, int y) { return most(x, y); });
     if (largest >= infinite_word<Real>) {
         return false;
     }
+    // Subnormal numbers take a second step to come near 1.
     const Scale<Real> scale(from_high_word<Real>(largest));
-    const Scale<Real> rest(fmax(from_high_word<Real>(largest) * scale.down, epsilon<Real>)); // of subnormal numbers
-    deal<Team, 4>(m * n, [&](int i) { a(i / n, i % n) = scaled(scaled(a(i / n, i % n), scale.down), rest.down); });
-    team.sync();
+    const Scale<Real> rest(from_high_word<Real>(largest) * scale.down);
+    const auto near_one = [&](int i, int j) {
+        return scaled(scaled(a(i, j), scale.down), rest.down);
+    };
+    assign_ahead(team, a, matrix_of<m, n>(near_one));
     condense<is_eigh>(team, a, form);
     if constexpr (wants_vectors) {
-        deal<Team, 4>((m - top) * n, [&](int i) { far(top + i / n, i % n) = near(i / n, i % n); });
-        team.sync();
+        assign_ahead(team, corner<m, n>(reflectors[team]), a);
     }
     const auto s = values[team];
-    const bool has_succeeded = divide_and_conquer<!is_eigh>(team, Links{}, s, real_vectors[team], scratch.merge);
-    assign(team, s, matrix_of<n>([&](int i, int) {
-               return (is_eigh ? s(i) / link_scale : sqrt(s(i))) / link_scale * rest.up * scale.up;
-           }));
+    const auto z = corner<n, (wants_vectors ? n : 0)>(real_vectors[team]);
+    const bool has_succeeded = divide_and_conquer<!is_eigh>(team, Links{}, s, z, scratch.merge);
+    share_out<n>(team, 0, [&](int i) {
+        s(i) = (is_eigh ? s(i) / link_scale : sqrt(s(i))) / link_scale * rest.up * scale.up;
+    });
+    team.sync();
     return has_succeeded;
+}
+
+SK_INLINE void store_eigenvectors(const Block &block)
+{
+    const Matrix<T, n, n> vectors = {block.result(1, n * n)};
+    transform_back<1, registers>(team, corner<n, n>(reflectors[team]), form.of_columns,
+                                 real_vectors[team], scratch.short_batch,
+                                 [&](int i, int j, T x) { vectors(i, j) = x; });
 }
 
 // Calls the two with (row, column, value) for each element of U and of V.
@@ -100,8 +120,9 @@ SK_INLINE void find_singular_vectors(StoreU store_u, StoreV store_v)
 {
     const auto h = corner<m, n>(reflectors[team]);
     const auto z = real_vectors[team];
-    transform_back<1>(team, corner<n, n>(h).transposed(), form.row_weights, z, scratch.short_batch,
-                      [&](int i, int j, T x) { store_v(i, j, conjugate(x)); });
+    transform_back<1, registers>(team, corner<n, n>(h).transposed(), form.of_rows, z,
+                                 scratch.short_batch,
+                                 [&](int i, int j, T x) { store_v(i, j, conjugate(x)); });
 
     // B Z is U S, whose columns may be zero or mere noise. The Q of its QR is U at any rank.
     share_out<n>(team, 0, [&](int j) {
@@ -111,13 +132,13 @@ SK_INLINE void find_singular_vectors(StoreU store_u, StoreV store_v)
     });
     team.sync();
     orthonormalize<n>(team, z, Matrix<Real, n, 1>{scratch.taus});
-    const auto u = matrix_of<m, long_columns>([&](int i, int j) { return i < n && j < n ? z(i, j) : Real(i == j); });
-    transform_back<0>(team, h, form.column_weights, u, scratch.long_batch, store_u);
+    const auto u = matrix_of<m, long_columns>(
+        [&](int i, int j) { return i < n && j < n ? z(i, j) : Real(i == j); });
+    transform_back<0, registers>(team, h, form.of_columns, u, scratch.long_batch, store_u);
 }
 
 SK_INLINE void store_svd(const Block &block)
 {
-    constexpr int u_columns = O::flipped ? n : long_columns, vh_rows = O::flipped ? long_columns : n;
     const Matrix<T, O::m, u_columns> u = {block.result(0, O::m * u_columns)};
     const Matrix<T, vh_rows, O::n> vh = {block.result(2, vh_rows * O::n)};
     const auto store_u = [=](int i, int j, T x) { u(i, j) = x; };
@@ -132,28 +153,35 @@ SK_INLINE void store_svd(const Block &block)
 SK_INLINE void store_pinv(const Block &block, double rcond)
 {
     const auto s = values[team];
-    const auto u = long_vectors[team];
+    const auto u = long_vectors[team]; // conjugated
     const auto v = short_vectors[team];
-    find_singular_vectors([&](int i, int j, T x) { u(i, j) = conjugate(x); }, [&](int i, int j, T x) { v(i, j) = x; });
+    find_singular_vectors([&](int i, int j, T x) { u(i, j) = conjugate(x); },
+                          [&](int i, int j, T x) { v(i, j) = x; });
     share_out<n>(team, 0, [&](int j) {
         const bool is_kept = s(j) > cutoff_for(rcond, s(0));
         const Divisor<Real> divisor(s(j));
         for_each<n, 1, 4>(team, 0, [&](int i) {
-            v(i, j) = map_parts(v(i, j), [&](Real part) { return is_kept ? divisor.quotient(part) : 0; });
+            v(i, j) =
+                map_parts(v(i, j), [&](Real part) { return is_kept ? divisor.quotient(part) : 0; });
         });
     });
     team.sync();
-    const Matrix<T, O::n, O::m> inverse = {block.result(0, m * n)};
+    T *const inverse = block.result(0, m * n);
     if constexpr (O::flipped != 0) { // each as its transpose, so that neighbours write along a row
-        matmul(team, adjoint(v.transposed()), adjoint(u), inverse.transposed());
+        matmul(team, adjoint(v.transposed()), adjoint(u), Matrix<T, m, n>{inverse}.transposed());
     } else {
-        matmul(team, u, v.transposed(), inverse.transposed());
+        matmul(team, u, v.transposed(), Matrix<T, n, m>{inverse}.transposed());
     }
 }
 
-SK_INLINE void spoil_result(const Block &block, int output, int elements)
+SK_INLINE void spoil_vectors(const Block &block)
 {
-    deal<Team>(elements, [&](int i) { block.result(output, elements)[i] = not_a_number<T>(); });
+    if constexpr (is_eigh || is_pinv) {
+        block.spoil(is_eigh ? 1 : 0, m * n);
+    } else {
+        block.spoil(0, O::m * u_columns);
+        block.spoil(2, vh_rows * O::n);
+    }
 }
 
 extern "C" __global__ void __launch_bounds__(threads, O::blocks)
@@ -166,27 +194,26 @@ extern "C" __global__ void __launch_bounds__(threads, O::blocks)
     const bool has_failed = !solve_condensed(given);
     block.report(has_failed);
     spoil_if(has_failed, values);
-    const bool is_marked = !has_failed && (is_badly_scaled<Team>(screening, n, s, sizes_of(given)) ||
+    const bool is_marked =
+        !has_failed && (is_badly_scaled<Team>(screening, n, s, sizes_of(given)) ||
                         (is_pinv && defeats_fit<Team>(screening, n, s, Real{1}, false)));
     if constexpr (!is_pinv) {
-        block.emit<n, 1>(is_eigh ? 0 : 1, [&](int, int i, int) { return is_marked && i == 0 ? mark<Real>() : s(i); });
+        block.emit<n, 1>(is_eigh ? 0 : 1, [&](int, int i, int) {
+            return is_marked && i == 0 ? mark<Real>() : s(i);
+        });
+    } else if (is_marked && team.rank() == 0) {
+        *block.result(0, m * n) = convert<T>(mark<Real>());
     }
-    if (is_marked) {
-        if (is_pinv && team.rank() == 0) {
-            *block.result(0, m * n) = convert<T>(mark<Real>());
-        }
+    if (!wants_vectors || is_marked) {
+        return;
+    }
+    if (has_failed) {
+        spoil_vectors(block);
+    } else if constexpr (is_eigh) {
+        store_eigenvectors(block);
     } else if constexpr (is_pinv) {
-        has_failed ? spoil_result(block, 0, m * n) : store_pinv(block, O::has_extra ? block.extra_number() : screening.rcond);
-    } else if constexpr (is_eigh && wants_vectors) {
-        const Matrix<T, n, n> vectors = {block.result(1, n * n)};
-        has_failed ? spoil_result(block, 1, n * n)
-                   : transform_back<1>(team, corner<n, n>(reflectors[team]), form.column_weights, real_vectors[team], scratch.short_batch, [&](int i, int j, T x) { vectors(i, j) = x; });
-    } else if constexpr (wants_vectors) {
-        if (has_failed) {
-            spoil_result(block, 0, O::m * (O::full ? O::m : n));
-            spoil_result(block, 2, O::n * (O::full ? O::n : n));
-        } else {
-            store_svd(block);
-        }
+        store_pinv(block, O::has_extra ? block.extra_number() : screening.rcond);
+    } else {
+        store_svd(block);
     }
 }

@@ -33,7 +33,7 @@ enum { SK_EXTRA = SK_OUT };
 
 /* Whether a lone lane tries a badly scaled matrix in double precision. Of random matrices, only the
  * smallest are often so, and larger ones would pay in registers. */
-#define SK_TRIES_DOUBLE(elements, size, real_size) ((real_size) == 4 && (elements) * (size) <= 64)
+#define SK_TRIES_DOUBLE(elements, size, real_size) ((real_size) == 4 && (elements) <= 64 / (size))
 
 /* The smallest take few sweeps of Jacobi. */
 #define SK_FITS_BY_BIDIAGONAL(routine, m, n) ((routine) == SK_LSTSQ && (m) >= (n) && (n) >= 4)

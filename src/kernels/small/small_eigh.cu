@@ -17,11 +17,8 @@ SK_INLINE Verdict decompose_alone(A a, const sk_screening &screening)
     Work own[n][n];
     const bool has_failed = !eigh_alone(converted<Work>(a), values, own);
     assign(team, sorted[team], converted<Real>(Matrix<RealOf<Work>, n, 1>{values}));
-    const auto whole = matrix_of<n, n>([&](int i, int j) {
-        return pick(i == j, convert<T>(real_part(a(i, i))), a(most(i, j), least(i, j)));
-    });
-    const Verdict verdict = {has_failed,
-                             is_badly_scaled<Team>(screening, n, sorted[team], sizes_of(whole))};
+    const Verdict verdict = {
+        has_failed, is_badly_scaled<Team>(screening, n, sorted[team], sizes_of(hermitian_of(a)))};
     if constexpr (SK_TRIES_DOUBLE(n * n, sizeof(Work), sizeof values[0])) {
         if (verdict.is_marked()) {
             return decompose_alone<Widened<T>>(a, {widened_ratio});

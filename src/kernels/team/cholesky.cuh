@@ -16,14 +16,14 @@ struct Cholesky : Grid<Team, ElementOf<A>, A::rows, A::rows> {
     using Base::stage;
     using Base::values;
 
-    // The columns pass through the first two rows of a in turn, so that a step needs one barrier.
-    // Returns LAPACK's info, given that of the steps so far.
-    template <int First = 0>
-    SK_INLINE int eliminate(A a, int info = 0)
+    // The columns pass through the first two rows of `scratch` in turn, so that a step needs one
+    // barrier. Returns LAPACK's info, given that of the steps so far.
+    template <int First = 0, class Scratch>
+    SK_INLINE int eliminate(Scratch scratch, int info = 0)
     {
 #pragma unroll 1
         for (int k = First; k < least(First + stage, A::rows); ++k) {
-            const auto column = a.row(k % 2);
+            const auto column = scratch.row(k % 2);
             if (Base::warp_has_column(k)) {
                 finish_column<First>(column, k);
             }
@@ -32,7 +32,7 @@ struct Cholesky : Grid<Team, ElementOf<A>, A::rows, A::rows> {
             subtract_square<First>(column, k);
         }
         if constexpr (First + stage < A::rows) {
-            return eliminate<First + stage>(a, info);
+            return eliminate<First + stage>(scratch, info);
         } else {
             return info;
         }
@@ -44,7 +44,8 @@ struct Cholesky : Grid<Team, ElementOf<A>, A::rows, A::rows> {
         return (i + 1) * Down::width > j * Across::width;
     }
 
-    SK_INLINE void store(A a) const
+    template <class To>
+    SK_INLINE void store(To a) const
     {
         unrolled<Down::slots * Across::slots>([&](int slot) {
             const int i = slot / Across::slots, j = slot % Across::slots;
@@ -96,19 +97,26 @@ private:
     }
 };
 
-// Overwrites the matrix with L. Returns LAPACK's info.
-template <class Team, class A>
-SK_INLINE int cholesky(Team team, A a)
+// Writes L. `scratch` has two rows as long as a's. Any of the three may be the same. Returns
+// LAPACK's info.
+template <class Team, class A, class L, class Scratch>
+SK_INLINE int cholesky(Team team, A a, L l, Scratch scratch)
 {
     using T = ElementOf<A>;
-    static_assert(is_matrix<A, T, A::rows, A::rows>);
+    static_assert(is_matrix<A, T, A::rows, A::rows> && is_matrix<L, T, A::rows, A::rows>);
     static_assert(Team::lanes >= cholesky_lanes<T, A::rows>, "too few lanes for Cholesky");
     Cholesky<Team, A> lower = {};
     lower.for_each_value([&](T &value, int i, int j) { value = a(i, j); });
     team.sync();
-    const int info = lower.eliminate(a);
+    const int info = lower.eliminate(scratch);
     team.sync();
-    lower.store(a);
+    lower.store(l);
     team.sync();
     return info;
+}
+
+template <class Team, class A>
+SK_INLINE int cholesky(Team team, A a)
+{
+    return cholesky(team, a, a, a);
 }

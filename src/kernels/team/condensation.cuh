@@ -1,10 +1,40 @@
-// Householder's reductions to a real tridiagonal or bidiagonal form, by a block, in place in memory.
-// The largest element must be near 1, and the pitch should be SK_CONDENSING_PITCH.
+// Householder's reductions to a real tridiagonal or bidiagonal form, by a block, in place in
+// memory. The largest element must be near 1.
 //
 // A reflector is I - weight u u^H. Its u is the line that it has cleared, with a new head, so no
 // warp has to wait while another scales it.
 #pragma once
 #include "kernels/team/grid.cuh"
+
+// The first Top rows lie apart from the rest, in slower memory. They are the first to be finished.
+template <class T, int M, int N, int Top>
+struct SplitMatrix {
+    using Element = T;
+    static constexpr int rows = M, columns = N, pitch = SK_CONDENSING_PITCH(N);
+    static_assert(Top == M || Top % sk_line_lanes(M, sizeof(T), false) == 0);
+    T *upper, *lower;
+
+    SK_INLINE T &operator()(int row, int column) const
+    {
+        const bool is_upper = Top > 0 && row < Top;
+        return (is_upper ? upper : lower)[(is_upper ? row : row - Top) * pitch + column];
+    }
+
+    // Gives the elements of a row or a column that lie a constant number of places after `place`,
+    // with no arithmetic on the address.
+    template <bool IsRow>
+    SK_INLINE auto line(int index, int place) const
+    {
+        if constexpr (IsRow) {
+            return [start = &(*this)(index, place)](int after) -> T & { return start[after]; };
+        } else {
+            const int start = place * pitch + index;
+            return [above = upper + start, below = lower + start](int after) -> T & {
+                return after < Top ? above[after * pitch] : below[(after - Top) * pitch];
+            };
+        }
+    }
+};
 
 // A few lanes share each line. With that pitch, a warp's elements then lie on different banks.
 template <class Team, class T, int Length, bool AreRows>
@@ -26,94 +56,115 @@ struct Reflection {
     RealOf<T> beta; // what is left of the line
 };
 
-// The part of a column of `a` from the row `head` on, which is from First to Last.
+// The u of a reflector for the rows or the columns of A. Its head is at a place from First to Last.
 template <class Team, class A, bool AreRows, int First, int Last>
-class ReflectorOf
+class LineReflector
 {
     using T = ElementOf<A>;
     using Real = RealOf<T>;
-    using Lines = LineLanes<Team, T, A::rows, AreRows>;
+    static constexpr int length = AreRows ? A::columns : A::rows,
+                         lines = A::rows + A::columns - length;
+    using Lines = LineLanes<Team, T, length, AreRows>;
     using Along = typename Lines::Along;
 
     int head;
     T u[Along::slots];
 
-    SK_INLINE bool is_from(int slot, int row) const
+    static SK_INLINE bool is_from(int slot, int place)
     {
-        return Along::exists(slot) && (slot * Along::width > Last || Along::index(slot) >= row);
+        return Along::exists(slot) && (slot * Along::width > Last || Along::index(slot) >= place);
     }
 
 public:
-    template <class Column>
-    SK_INLINE ReflectorOf(int head, Column column) : head(head)
+    // From row or column k. A column that serves for the rows is conjugated.
+    template <bool IsRow>
+    SK_INLINE void read(A a, int k, int head_place)
     {
-        Along::template from<First>(
-            [&](int i) { u[i] = is_from(i, head + 1) ? column(Along::index(i)) : T{}; });
+        head = head_place;
+        const auto line = a.template line<AreRows>(k, Along::place());
+        Along::template from<First>([&](int i) {
+            u[i] = !is_from(i, head + 1) ? T{}
+                   : IsRow == AreRows    ? line(i * Along::width)
+                                         : conjugate(a(Along::index(i), k));
+        });
     }
 
-    // LAPACK's larfg, given the element at the head.
+    // LAPACK's larfg, given the element at the head. A negligible tail is dropped.
     SK_INLINE Reflection<T> choose(T alpha) const
     {
-        Real parts[2] = {}; // one sum would wait for each term
-        Along::template from<First>([&](int i) { parts[i % 2] = plus_squared(u[i], parts[i % 2]); });
-        const Real rest = Along::sum(parts[0] + parts[1]) + squared(imaginary_part(alpha));
-        if (rest < squared(epsilon<Real> / 16)) {
-            return {{}, {}, real_part(alpha)};
-        }
-        const Real squares = plus_squared(real_part(alpha), rest);
-        const Real length = copysign(Root<Real>(squares).value, real_part(alpha));
-        return {add(alpha, convert<T>(length)),
-                reciprocal(add(scaled(alpha, length), convert<T>(squares))), -length};
+        Real parts[2] = {squared(imaginary_part(alpha)) /
+                         Along::width}; // one sum would wait for each term
+        Along::template from<First>(
+            [&](int i) { parts[i % 2] = plus_squared(u[i], parts[i % 2]); });
+        const Real rest = Along::sum(parts[0] + parts[1]);
+        const bool is_needed = rest > squared(epsilon<Real> / 16);
+        const Real squares = is_needed ? plus_squared(real_part(alpha), rest) : 1;
+        const Real norm = copysign(root_in_range(squares), real_part(alpha));
+        const T weight = reciprocal(add(scaled(alpha, norm), convert<T>(squares)));
+        return {add(alpha, convert<T>(norm)), pick(is_needed, weight, T{}),
+                is_needed ? -norm : real_part(alpha)};
     }
 
-    // To the columns of `a` from `first` on.
-    SK_INLINE void apply(const Reflection<T> &reflection, A a, int first)
+    // To the lines after the k-th. Spare lanes work on that one, and drop the result.
+    SK_INLINE void apply(const Reflection<T> &reflection, A a, int k)
     {
         Along::template from<First>([&](int i) {
             u[i] = pick(i * Along::width <= Last && Along::index(i) == head, reflection.head, u[i]);
         });
 #pragma unroll 1
-        for (int j = first + Lines::line(); j - Lines::line() % Lines::in_warp < A::columns;
-             j += Lines::at_once) {
-            T line[Along::slots], parts[2] = {};
+        for (int j = lines - 1 - Lines::line(); j + Lines::line() % Lines::in_warp > k;
+             j -= Lines::at_once) {
+            const auto line = a.template line<AreRows>(most(j, k), Along::place());
+            T held[Along::slots], parts[2] = {};
             Along::template from<First>([&](int i) {
-                line[i] = j < A::columns && is_from(i, head) ? a(Along::index(i), j) : T{};
-                parts[i % 2] = multiply_add(conjugate(u[i]), line[i], parts[i % 2]);
+                held[i] = Along::exists(i) ? line(i * Along::width) : T{};
+                parts[i % 2] = multiply_add(conjugate(u[i]), held[i], parts[i % 2]);
             });
-            const T factor = negate(multiply(reflection.weight, Along::sum(add(parts[0], parts[1]))));
-            Along::template from<First>([&](int i) {
-                if (j < A::columns && is_from(i, head)) {
-                    a(Along::index(i), j) = multiply_add(u[i], factor, line[i]);
-                }
-            });
+            const T factor =
+                negate(multiply(reflection.weight, Along::sum(add(parts[0], parts[1]))));
+            if (j > k) {
+                Along::template from<First>([&](int i) {
+                    const T reflected = multiply_add(u[i], factor, held[i]);
+                    if (is_from(i, head)) {
+                        line(i * Along::width) = reflected;
+                    }
+                });
+            }
         }
         Team::sync();
     }
 };
 
-// The condensed matrix, and the weights of the reflectors of the columns and of the rows.
 template <class T, int N>
-struct CondensedForm {
-    T column_weights[N], row_weights[N];
-    RealOf<T> diagonal[N], beside[N];
+struct Reflections {
+    T heads[N], weights[N];
 };
 
-// So many steps share their code, which leaves out the rows that the stages before have finished.
-template <int Steps>
-constexpr int condensing_stage = SK_REFLECTOR_BATCH * ceil_div(Steps, 4 * SK_REFLECTOR_BATCH);
+// The real matrix, and the reflections that have cleared the columns and the rows.
+template <class T, int N>
+struct CondensedForm {
+    RealOf<T> diagonal[N], beside[N];
+    Reflections<T, N> of_columns, of_rows;
+};
 
-// Clears column k under the row `head`.
-template <bool AreRows, int First, int Last, class Team, class A, class T, class Real>
-SK_INLINE Reflection<T> clear_column(Team team, A a, int head, int k, T &weight, Real &beta)
+// So many steps share their code, which leaves out what the stages before have finished.
+template <int Steps>
+constexpr int condensing_stage = SK_REFLECTOR_BATCH *ceil_div(Steps, 4 * SK_REFLECTOR_BATCH);
+
+// Clears row or column k after the place `head`.
+template <bool IsRow, int First, int Last, class Team, class A, class T, int N>
+SK_INLINE Reflection<T> clear_line(Team team, A a, int k, int head, Reflections<T, N> &record,
+                                   RealOf<T> *betas)
 {
-    ReflectorOf<Team, A, AreRows, First, Last> reflector(head, [&](int i) { return a(i, k); });
-    const Reflection<T> reflection = reflector.choose(a(head, k));
-    reflector.apply(reflection, a, k + 1);
+    LineReflector<Team, A, IsRow, First, Last> reflector;
+    reflector.template read<IsRow>(a, k, head);
+    const Reflection<T> reflection = reflector.choose(IsRow ? a(k, head) : a(head, k));
     if (team.rank() == 0) {
-        a(head, k) = reflection.head;
-        weight = reflection.weight;
-        beta = reflection.beta;
+        record.heads[k] = reflection.head;
+        record.weights[k] = reflection.weight;
+        betas[k] = reflection.beta;
     }
+    reflector.apply(reflection, a, k);
     return reflection;
 }
 
@@ -124,21 +175,16 @@ SK_INLINE void condense(Team team, A a, CondensedForm<T, N> &form)
 {
     static_assert(is_matrix<A, T, (Hermitian ? N : A::rows), N> && A::rows >= N);
     constexpr int last = least(First + condensing_stage<N>, N);
-    const auto turned = transposed(a);
 #pragma unroll 1
     for (int k = First; k < least(last, N - Hermitian); ++k) {
+        const auto r = clear_line<false, First, last>(team, a, k, k + Hermitian, form.of_columns,
+                                                      Hermitian ? form.beside : form.diagonal);
         if constexpr (Hermitian) {
-            const Reflection<T> r = clear_column<false, First, last>(
-                team, a, k + 1, k, form.column_weights[k], form.beside[k]);
-            ReflectorOf<Team, decltype(transposed(a)), true, First, last> mirrored(
-                k + 1, [&](int i) { return conjugate(a(i, k)); });
-            mirrored.apply({conjugate(r.head), conjugate(r.weight)}, turned, k + 1);
-        } else {
-            clear_column<false, First, last>(team, a, k, k, form.column_weights[k], form.diagonal[k]);
-            if (k + 1 < N) {
-                clear_column<true, First, last>(team, turned, k + 1, k, form.row_weights[k],
-                                                form.beside[k]);
-            }
+            LineReflector<Team, A, true, First, last> mirrored;
+            mirrored.template read<false>(a, k, k + 1);
+            mirrored.apply({conjugate(r.head), conjugate(r.weight)}, a, k);
+        } else if (k + 1 < N) {
+            clear_line<true, First, last>(team, a, k, k + 1, form.of_rows, form.beside);
         }
     }
     if constexpr (last < N) {

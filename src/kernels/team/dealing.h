@@ -53,11 +53,3 @@ SK_RULE int sk_line_lanes(int length, int size, int is_row)
     }
     return lanes;
 }
-
-/* For back_transformation.cuh: of how many columns a lane holds its part at once. */
-SK_RULE int sk_lines_in_lane(int lanes, int m, int columns, int size)
-{
-    const int width = sk_line_lanes(m, size, 0);
-    const int all = sk_slots(columns, lanes / width);
-    return sk_slots(all, sk_slots(all, SK_LANE_BYTES / (sk_slots(m, width) * size)));
-}

@@ -87,8 +87,7 @@ struct Merge {
         }
         team.sync();
         if (weight != 0) {
-            const Real ratio = exact_weight() * reciprocal_in_range(here);
-            z *= ratio * inverse_root(ratio);
+            z *= root_in_range(exact_weight() * reciprocal_in_range(here));
             own_element = -before * reciprocal_in_range(weight) * z;
             memory.poles[own].weight = z;
         }
@@ -101,7 +100,9 @@ struct Merge {
     {
         const Pole<Real> pole = memory.poles[i];
         const Real of_root = pole.weight * root.nearness(pole.place);
-        const Real of_helmert = i == own ? own_element : i < own && pole.place == place ? pole.weight : 0;
+        const Real of_helmert = i == own                         ? own_element
+                                : i < own && pole.place == place ? pole.weight
+                                                                 : 0;
         return root.origin != nowhere ? of_root : of_helmert;
     }
 
@@ -142,7 +143,8 @@ private:
         for (int i = begin; i < end; ++i) {
             const SecularRoot<Real> other = memory.roots[i];
             const Real gap = place - memory.poles[i].place;
-            const Real factor = other.distance_to(place) * (gap == 0 ? -1 : reciprocal_in_range(gap));
+            const Real factor =
+                other.distance_to(place) * (gap == 0 ? -1 : reciprocal_in_range(gap));
             product *= other.origin == nowhere ? 1 : factor;
         }
         return product;
@@ -178,7 +180,7 @@ SK_INLINE bool divide_and_conquer(Team team, Form form, Values values, Vectors v
             edges[0] += i < merge.middle ? term : 0;
             edges[1] += i < merge.middle ? 0 : term;
         });
-        const Divisor<Real> norm(sqrt(squares));
+        const Divisor<Real> norm(root_in_range(own < N ? squares : 1));
         first = has_link ? norm.ratio(edges[0]) : 1;
         last = has_link ? norm.ratio(edges[1]) : 1;
         if (level == 0 && own < N) {

@@ -41,7 +41,7 @@ SK_INLINE void publish_vectors(Columns &columns, V v, Real length)
 
 // Writes v^H a v for each column, times the square of `factor`.
 template <class Team, class A, class V, class Values, class Real>
-SK_INLINE void find_quadratic_forms(Team team, A a, V v, Values values, Real factor)
+SK_INLINE void find_quadratic_forms(Team, A a, V v, Values values, Real factor)
 {
     using Images = Grid<Team, ElementOf<A>, A::rows, A::rows>;
     using Down = typename Images::Down;

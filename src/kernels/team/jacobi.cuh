@@ -106,10 +106,11 @@ struct ColumnPairs {
     }
 
 private:
-    // Returns whether any of the lane's rotations was significant. It takes every pair of columns, in the odd-even ordering: neighbours in a line are rotated and change
-    // places. The line is closed to a ring that turns by one column a step, so that every lane
-    // keeps its first column and passes on its second. The pair that spans the line's two ends must
-    // stay as it is, which in the turning ring is an exchange.
+    // Returns whether any of the lane's rotations was significant. It takes every pair of columns,
+    // in the odd-even ordering: neighbours in a line are rotated and change places. The line is
+    // closed to a ring that turns by one column a step, so that every lane keeps its first column
+    // and passes on its second. The pair that spans the line's two ends must stay as it is, which
+    // in the turning ring is an exchange.
     SK_INLINE bool sweep(bool is_done)
     {
         bool has_changed = false;

@@ -114,6 +114,27 @@ SK_INLINE void assign(Team team, To to, From from)
     team.sync();
 }
 
+// The same for a block, with several of a lane's reads from global memory on their way at once.
+template <class Team, class To, class From>
+SK_INLINE void assign_ahead(Team team, To to, From from)
+{
+    constexpr unsigned n = To::columns, size = To::rows * n;
+    constexpr int turns = ceil_div(size, Team::lanes), ahead = ceil_div(turns, ceil_div(turns, 8));
+#pragma unroll 1
+    for (unsigned first = team.rank(); first < size; first += ahead * Team::lanes) {
+        ElementOf<To> held[ahead] = {};
+        unrolled<2 * ahead>([&](int turn) {
+            const unsigned i = first + turn % ahead * Team::lanes;
+            if (i < size && turn < ahead) {
+                held[turn] = from(i / n, i % n);
+            } else if (i < size) {
+                to(i / n, i % n) = held[turn % ahead];
+            }
+        });
+    }
+    team.sync();
+}
+
 template <class Team, class To, class From>
 SK_INLINE void assign_if_present(Team team, To to, From from)
 {

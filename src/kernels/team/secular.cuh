@@ -25,7 +25,7 @@ struct alignas(2 * sizeof(Real)) SecularRoot {
 // The equation times the offset, near an estimate of a root.
 template <class Real>
 struct SecularSums {
-    Real value, size;      // the sum of the terms, and of their magnitudes
+    Real value, size;         // the sum of the terms, and of their magnitudes
     Real slope = 0, bend = 0; // the weights times the nearness squared, and cubed
 
     template <class Poles>
@@ -45,16 +45,17 @@ struct SecularSums {
     SK_INLINE Real step(Real origin_weight) const
     {
         const Real others = fmax(slope - origin_weight, epsilon<Real> * slope);
-        const Real q = fmin(fmax((slope + bend) * reciprocal_in_range(others), epsilon<Real>), Real{2});
+        const Real q =
+            fmin(fmax((slope + bend) * reciprocal_in_range(others), epsilon<Real>), Real{2});
         const Real a = origin_weight * q, b = slope - value * q;
         const Real square = fmax(b * b + 4 * a * value, least_normal<Real>);
-        const Real sum = fabs(b) + square * inverse_root(square);
+        const Real sum = fabs(b) + root_in_range(square);
         return (b > 0 ? 2 * value : sum) * reciprocal_in_range(b > 0 ? sum : 2 * a);
     }
 };
 
-// The root that follows the pole `below`. Each of the two neighbours has the weight of all the poles
-// at its place, and `above` has none if there is no such pole. NaN if the steps ran out.
+// The root that follows the pole `below`. Each of the two neighbours has the weight of all the
+// poles at its place, and `above` has none if there is no such pole. NaN if the steps ran out.
 template <class Real, class Poles>
 SK_INLINE SecularRoot<Real> find_secular_root(Poles poles, Pole<Real> below, Pole<Real> above,
                                               Real total_weight)
@@ -85,7 +86,7 @@ SK_INLINE SecularRoot<Real> find_secular_root(Poles poles, Pole<Real> below, Pol
         const bool is_final = fabs(step * step * step) <= eps / 4;
         const bool is_trusted = turn < trusted_steps || turn % 2 == 0;
         if (!is_final && !(is_trusted && length > shortest && length < longest)) {
-            length = longest * inverse_root(longest) * (shortest * inverse_root(shortest));
+            length = root_in_range(longest) * root_in_range(shortest);
         }
         x.offset = copysign(length, x.offset);
         if (is_final || longest - shortest <= 4 * eps * longest) {

@@ -97,6 +97,17 @@ const sk_family *sk_small_make_plan(const sk_problem *problem, int shared_bytes,
     return fit == SK_FITS_BLOCK ? routine->kernel->block_family : &routine->kernel->family;
 }
 
+/* Of one launch, to those whose workspace there is room for: whole waves of blocks, if any. */
+static sk_status limit_blocks(sk_device *device, const sk_small_options *options, int64_t *most)
+{
+    int64_t room = 0;
+    SK_TRY(sk_pool_room(device, &room));
+    const int64_t blocks = sk_max(sk_min(WORKSPACE_BYTES, room / 2) / options->large_bytes, 1);
+    const int64_t wave = (int64_t)device->multiprocessors * options->blocks;
+    *most = sk_min(*most, blocks > wave ? blocks / wave * wave : blocks);
+    return SK_OK;
+}
+
 static sk_status launch(sk_stream *stream, const sk_problem *problem, sk_scratch *workspace)
 {
     const sk_device *device = stream->context->device;
@@ -111,9 +122,7 @@ static sk_status launch(sk_stream *stream, const sk_problem *problem, sk_scratch
     const bool is_brief = sk_is_brief((double)left * work);
     int64_t most = is_brief ? left : sk_min(left, sk_launch_blocks(device, work));
     if (options.large_bytes > options.dynamic_bytes) {
-        const int64_t rounds = WORKSPACE_BYTES / options.large_bytes / device->multiprocessors;
-        const int64_t uneven = rounds > options.blocks ? rounds % options.blocks : 0;
-        most = sk_min(most, sk_max(rounds - uneven, 1) * device->multiprocessors);
+        SK_TRY(limit_blocks(stream->context->device, &options, &most));
         SK_TRY(sk_scratch_allocate(stream, SK_UINT8, &(sk_shape){2, {most, options.large_bytes}},
                                    workspace));
         params.workspace = (char *)workspace->view.address;

@@ -62,22 +62,29 @@ sk_demand sk_jacobi_demand(const sk_small_options *o, int vector_columns)
 
 sk_demand sk_condensing_demand(const sk_small_options *o)
 {
+    enum {
+        FEWEST_WORDS = 40,
+        MOST_HELD_WORDS = 112, /* a larger share of the vectors is held a part at a time */
+        LANE_BYTES = 300       /* of the matrix, past which more lanes pay, but in float32 */
+    };
     const int p = (int)sk_min(o->m, o->n);
     const int longer = (int)sk_max(o->m, o->n);
     const int size = sk_dtypes[o->result_type].size;
+    const int share = sk_slots(longer * p, o->lanes);
+    const int words = (int)sk_min(sk_max(sk_words(o, share), FEWEST_WORDS), MOST_HELD_WORDS);
     const int busy_bytes = SK_CONDENSING_BYTES(longer, p, size);
-    const bool is_pinv = o->routine == SK_PINV;
-    const int lines = o->vectors || is_pinv ? sk_lines_in_lane(o->lanes, longer, o->full ? longer : p, size) : 1;
-    const int words = sk_words(o, (lines + 1LL) * sk_slots(longer, sk_line_lanes(longer, size, false)));
-    return (sk_demand){
-        .large_bytes = 2 * busy_bytes + (is_pinv ? sk_matrix_bytes(o, longer, p) + sk_matrix_bytes(o, p, p) : 0),
-        .shared_bytes = (SK_REFLECTOR_BATCH * (longer + 1) + 2 * p) * size + 3 * p * sk_real_size(o),
-        .busy_bytes = busy_bytes,
-        .words = words,
-        .saved_words = sk_real_size(o) > 4 ? SAVED_WORDS : 0,
-        .wants_lanes = o->lanes < p || lines * o->lanes < p * sk_line_lanes(longer, size, false),
-        /* A QR first shortens long columns. */
-        .is_better_split = longer > 2 * p};
+    const int kept_bytes = o->routine == SK_PINV ? busy_bytes + sk_matrix_bytes(o, longer, p) +
+                                                       sk_matrix_bytes(o, p, p)
+                           : o->vectors ? busy_bytes
+                                        : 0;
+    const int elements = SK_REFLECTOR_BATCH * (longer + 1) + 4 * p;
+    return (sk_demand){.large_bytes = busy_bytes + kept_bytes,
+                       .shared_bytes = elements * size + 3 * p * sk_real_size(o),
+                       .busy_bytes = busy_bytes,
+                       .words = words,
+                       .saved_words = sk_real_size(o) > 4 ? SPARE_WORDS : 0,
+                       .wants_lanes = o->lanes < p || (size > 4 && share * size > LANE_BYTES),
+                       .is_better_split = longer > 2 * p}; /* a QR first shortens the columns */
 }
 
 static bool fills_block(int threads, int bytes)
@@ -152,11 +159,11 @@ static bool shape_in_block(const sk_small_kernel *kernel, sk_small_options *o, i
 {
     sk_demand need = choose_lanes(kernel, o, 2 * SK_WARP, SK_KERNEL_THREADS);
     o->matrices = 1;
-    o->large_bytes = need.large_bytes;
-    need.large_bytes = need.busy_bytes ? need.busy_bytes : need.large_bytes;
+    const int room = shared_bytes - need.shared_bytes - other_bytes(o);
+    o->large_bytes = need.is_large_optional && need.large_bytes > room ? 0 : need.large_bytes;
+    need.large_bytes = need.busy_bytes ? need.busy_bytes : o->large_bytes;
     o->blocks = count_resident_blocks(o, need, shared_bytes);
-    o->dynamic_bytes =
-        (int)sk_min(need.large_bytes, shared_bytes - need.shared_bytes - other_bytes(o));
+    o->dynamic_bytes = (int)sk_min(need.large_bytes, room);
     return !need.is_better_split && need.shared_bytes + other_bytes(o) <= SK_MOST_SHARED_BYTES;
 }
 

@@ -22,8 +22,9 @@ typedef struct {
     int saved_words;     /* of the spare ones */
     bool has_idle_lanes; /* only the first works */
     bool has_long_code;
-    bool wants_lanes;     /* more would be faster */
-    bool is_better_split; /* into several kernels, than given to a block */
+    bool is_large_optional; /* a block does without, if shared memory has no room */
+    bool wants_lanes;       /* more would be faster */
+    bool is_better_split;   /* into several kernels, than given to a block */
 } sk_demand;
 
 typedef struct {

@@ -14,6 +14,7 @@ static sk_demand demand(const sk_small_options *o)
     const int words = sk_words(o, ((int64_t)rows * columns + sk_max(rows, columns)) / 2);
     return (sk_demand){
         .large_bytes = sk_grid_bytes(o, o->n, o->n),
+        .is_large_optional = true,
         .words = words + sk_words(o, rows),
         .wants_lanes = words > (o->lanes > 1 && o->lanes < SK_WARP ? SHARING_WORDS : LANE_WORDS) ||
                        (o->lanes == 1 && rows > SK_LANE_ROWS)};

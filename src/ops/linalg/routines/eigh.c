@@ -18,7 +18,8 @@ static sk_demand demand(const sk_small_options *o)
                        .wants_lanes = o->n > LARGEST_LONE || words > SK_LANE_WORDS};
 }
 
-static const sk_small_kernel kernel = {SK_SMALL_FAMILY("small_eigh"), demand, &sk_block_spectrum_family};
+static const sk_small_kernel kernel = {SK_SMALL_FAMILY("small_eigh"), demand,
+                                       &sk_block_spectrum_family};
 
 /* ---- Plans ---- */
 

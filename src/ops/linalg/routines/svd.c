@@ -34,7 +34,8 @@ static sk_demand demand(const sk_small_options *o)
 }
 
 const sk_family sk_block_spectrum_family = SK_SMALL_FAMILY("block_spectrum");
-const sk_small_kernel sk_svd_kernel = {SK_SMALL_FAMILY("small_svd"), demand, &sk_block_spectrum_family};
+const sk_small_kernel sk_svd_kernel = {SK_SMALL_FAMILY("small_svd"), demand,
+                                       &sk_block_spectrum_family};
 const sk_small_kernel sk_lstsq_kernel = {SK_SMALL_FAMILY("small_svd"), demand, NULL};
 
 sk_transposition sk_specialise_svd(const sk_problem *problem, sk_small_options *options)
@@ -47,7 +48,10 @@ sk_transposition sk_specialise_svd(const sk_problem *problem, sk_small_options *
 
 extern const sk_op sk_qr_op;
 
-enum { SVD_COPIES = 5 }; /* of a matrix, in the workspace */
+enum {
+    SVD_COPIES = 5,             /* of a matrix, in the workspace */
+    LARGEST_FIT_BY_VECTORS = 48 /* past here, lstsq is as quick from the bidiagonal form */
+};
 
 /* The SVD of `squares`, one for each matrix of the problem, as a problem with no outputs yet. */
 static sk_problem square_svd(const sk_problem *problem, const sk_view *squares, bool vectors)
@@ -87,7 +91,9 @@ void sk_plan_svd(const sk_problem *problem, bool vectors, bool may_bidiagonalize
 {
     const sk_problem core = square_svd(problem, NULL, vectors);
     const bool is_small = sk_suits_small_kernel(&core);
-    if (may_bidiagonalize && (!is_small || sk_small_fit(&core) == SK_FITS_BLOCK) &&
+    const bool are_vectors_dear =
+        vectors && core.n > (problem->dtype == SK_COMPLEX128 ? SK_WARP : LARGEST_FIT_BY_VECTORS);
+    if (may_bidiagonalize && (!is_small || are_vectors_dear) &&
         sk_plan_bidiagonal_form(problem, plan)) {
         return;
     }
