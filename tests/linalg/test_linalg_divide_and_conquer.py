@@ -18,7 +18,7 @@ F, D, C, Z = BLAS_DTYPES
 COUNT = 16  # fewer are not worth the kernel
 each_size = pytest.mark.parametrize(
     ("dtype", "n"),
-    sample(gpu=[(F, 33), (F, 128), (D, 65), (D, 127), (C, 90), (Z, 128)], standin=[(F, 37)]),
+    sample(gpu=[(F, 36), (F, 128), (D, 33), (D, 127), (C, 90), (Z, 128)], standin=[(F, 36)]),
 )
 
 

@@ -133,7 +133,7 @@ SK_INLINE Real normalizing(Real size, bool restoring)
     return size == 0 || !is_finite(size) ? 0 : restoring ? scale.up : scale.down;
 }
 
-// For a real number that is normal, as its reciprocal is. Any other gives NaN.
+// For a real number that is normal, as its reciprocal is.
 template <class Real>
 SK_INLINE Real reciprocal_in_range(Real x)
 {

@@ -52,6 +52,12 @@ struct Room {
     }
 };
 
+template <class A>
+SK_INLINE auto transposed(A a)
+{
+    return matrix_of<A::columns, A::rows>([=](int i, int j) { return a(j, i); });
+}
+
 template <int Transposition, class A>
 SK_INLINE auto transformed(A a)
 {

@@ -20,7 +20,7 @@ struct PlannedPanel
 
     static constexpr bool is_skewed = plan.panels[Index].is_skewed;
 
-    // A skewed panel's are known after its `note_skew` and a barrier.
+    // For a skewed panel, `note_skew` and a barrier must come first.
     static SK_INLINE Element *values(int stage = 0)
     {
         // The mask tells the compiler which neighbours it may still read at once.

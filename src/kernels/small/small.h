@@ -33,7 +33,8 @@ enum { SK_EXTRA = SK_OUT };
 
 /* Whether a lone lane tries a badly scaled matrix in double precision. Of random matrices, only the
  * smallest are often so, and larger ones would pay in registers. */
-#define SK_TRIES_DOUBLE(elements, size, real_size) ((real_size) == 4 && (elements) <= 64 / (size))
+#define SK_TRIES_DOUBLE(elements, size, real_size)                                                 \
+    ((real_size) == 4 && (elements) * (int)(size) <= 64)
 
 /* The smallest take few sweeps of Jacobi. */
 #define SK_FITS_BY_BIDIAGONAL(routine, m, n) ((routine) == SK_LSTSQ && (m) >= (n) && (n) >= 4)
@@ -41,7 +42,8 @@ enum { SK_EXTRA = SK_OUT };
 #define SK_LARGE_BYTES(rows, columns, lanes, size)                                                 \
     ((columns) == 0 ? 0 : (SK_SMALL_SPACING(rows, columns, lanes) * (size) + 15) / 16 * 16)
 
-/* Of block_spectrum.cu: room for a matrix that is not wide, or for its real vectors. */
+/* Of block_spectrum.cu: room for a matrix that is not wide, or for its real vectors, whose pitch
+ * can be one more. */
 #define SK_CONDENSING_BYTES(rows, columns, size)                                                   \
     (((rows) + 1) * SK_CONDENSING_PITCH(columns) * (size))
 

@@ -13,7 +13,7 @@ __shared__ Either<is_direct, PerTeam<T, 2, n>, LargeForGrid<n, n>> matrices;
 template <class Room>
 SK_INLINE void factorize(const Block &block, Room &room)
 {
-    if constexpr (Room::rows < n) {
+    if constexpr (is_direct) {
         const Matrix<T, n, n, (O::flipped ? 1 : n), (O::flipped ? n : 1)> factor = {
             block.result(0, n * n)};
         const int info = cholesky(team, block.given(0), factor, room[team]);

@@ -92,11 +92,10 @@ public:
     // LAPACK's larfg, given the element at the head. A negligible tail is dropped.
     SK_INLINE Reflection<T> choose(T alpha) const
     {
-        Real parts[2] = {squared(imaginary_part(alpha)) /
-                         Along::width}; // one sum would wait for each term
+        Real parts[2] = {}; // one sum would wait for each term
         Along::template from<First>(
             [&](int i) { parts[i % 2] = plus_squared(u[i], parts[i % 2]); });
-        const Real rest = Along::sum(parts[0] + parts[1]);
+        const Real rest = plus_squared(imaginary_part(alpha), Along::sum(parts[0] + parts[1]));
         const bool is_needed = rest > squared(epsilon<Real> / 16);
         const Real squares = is_needed ? plus_squared(real_part(alpha), rest) : 1;
         const Real norm = copysign(root_in_range(squares), real_part(alpha));

@@ -9,8 +9,8 @@
 #include "kernels/team/reductions.cuh"
 #include "kernels/team/secular.cuh"
 
-// A form is scaled as if its dense matrix had elements up to the square of this. That puts all that
-// a merge computes in the range of a float.
+// A form is scaled as if its dense matrix had elements up to the square of this. With `negligible`
+// below, and up to 128 rows, all that a merge computes is then within 2^120 of 1, and fits a float.
 constexpr float link_scale = 0x1p15;
 
 template <class Real, int N>
@@ -156,7 +156,7 @@ template <bool Descending, class Team, class Form, class Values, class Vectors, 
 SK_INLINE bool divide_and_conquer(Team team, Form form, Values values, Vectors vectors,
                                   MergeMemory<Real, N> &memory)
 {
-    static_assert(Team::lanes >= N && N > 1 && is_matrix<Values, Real, N>);
+    static_assert(Team::lanes >= N && N > 1 && N <= 128 && is_matrix<Values, Real, N>);
     const int own = team.rank();
     Real value = own < N ? form.leaf(own) : 0;
     Real first = 1, last = 1; // elements of the lane's vector

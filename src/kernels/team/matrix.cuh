@@ -59,12 +59,6 @@ SK_INLINE auto adjoint(A a)
     return matrix_of<A::columns, A::rows>([=](int i, int j) { return conjugate(a(j, i)); });
 }
 
-template <class A>
-SK_INLINE auto transposed(A a)
-{
-    return matrix_of<A::columns, A::rows>([=](int i, int j) -> decltype(auto) { return a(j, i); });
-}
-
 // What the lower triangle and the real diagonal of a say.
 template <class A>
 SK_INLINE auto hermitian_of(A a)

@@ -161,9 +161,10 @@ static bool shape_in_block(const sk_small_kernel *kernel, sk_small_options *o, i
     o->matrices = 1;
     const int room = shared_bytes - need.shared_bytes - other_bytes(o);
     o->large_bytes = need.is_large_optional && need.large_bytes > room ? 0 : need.large_bytes;
-    need.large_bytes = need.busy_bytes ? need.busy_bytes : o->large_bytes;
-    o->blocks = count_resident_blocks(o, need, shared_bytes);
-    o->dynamic_bytes = (int)sk_min(need.large_bytes, room);
+    sk_demand on_chip = need;
+    on_chip.large_bytes = need.busy_bytes ? need.busy_bytes : o->large_bytes;
+    o->blocks = count_resident_blocks(o, on_chip, shared_bytes);
+    o->dynamic_bytes = (int)sk_min(on_chip.large_bytes, room);
     return !need.is_better_split && need.shared_bytes + other_bytes(o) <= SK_MOST_SHARED_BYTES;
 }
 
