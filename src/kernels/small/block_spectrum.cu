@@ -33,8 +33,7 @@ __shared__ CondensedForm<T, n> form;
 __shared__ PerTeam<Real, n> values;
 __shared__ union {
     MergeMemory<Real, n> merge;
-    ReflectorBatch<T, m> long_batch;
-    ReflectorBatch<T, n> short_batch;
+    ReflectorBatch<T, m> batch;
     Real taus[n];
 } scratch;
 
@@ -106,25 +105,31 @@ SK_INLINE bool solve_condensed(Given given)
     return has_succeeded;
 }
 
-SK_INLINE void store_eigenvectors(const Block &block)
+// Where a set of vectors goes.
+struct Target {
+    StridedMatrix<T> matrix;
+    bool is_conjugated;
+};
+
+// The real vectors, as the corner of an identity matrix, times Q or else P.
+SK_INLINE void store_transformed(bool is_by_q, Target target)
 {
-    const Matrix<T, n, n> vectors = {block.result(1, n * n)};
-    transform_back<1, registers>(team, corner<n, n>(reflectors[team]), form.of_columns,
-                                 real_vectors[team], scratch.short_batch,
-                                 [&](int i, int j, T x) { vectors(i, j) = x; });
+    const auto z = real_vectors[team];
+    const auto from = matrix_of<m, long_columns>(
+        [&](int i, int j) { return i < n && j < n ? z(i, j) : Real(i == j); });
+    T *const tails = reflectors[team].first;
+    const auto by = is_by_q ? Reflectors<T, n>{{tails, pitch, 1}, &form.of_columns, m, is_eigh}
+                            : Reflectors<T, n>{{tails, 1, pitch}, &form.of_rows, n, 1};
+    transform_back<registers>(team, by, from, is_by_q ? long_columns : n, scratch.batch,
+                              [&](int i, int j, T x) {
+                                  target.matrix(i, j) = pick(target.is_conjugated, conjugate(x), x);
+                              });
 }
 
-// Calls the two with (row, column, value) for each element of U and of V.
-template <class StoreU, class StoreV>
-SK_INLINE void find_singular_vectors(StoreU store_u, StoreV store_v)
+// B Z is U S, whose columns may be zero or mere noise. The Q of its QR is U at any rank.
+SK_INLINE void turn_right_vectors_to_left()
 {
-    const auto h = corner<m, n>(reflectors[team]);
     const auto z = real_vectors[team];
-    transform_back<1, registers>(team, corner<n, n>(h).transposed(), form.of_rows, z,
-                                 scratch.short_batch,
-                                 [&](int i, int j, T x) { store_v(i, j, conjugate(x)); });
-
-    // B Z is U S, whose columns may be zero or mere noise. The Q of its QR is U at any rank.
     share_out<n>(team, 0, [&](int j) {
         for_each<n, 1, 4>(team, 0, [&](int i) {
             z(i, j) = form.diagonal[i] * z(i, j) + form.beside[i] * z(least(i + 1, n - 1), j);
@@ -132,31 +137,33 @@ SK_INLINE void find_singular_vectors(StoreU store_u, StoreV store_v)
     });
     team.sync();
     orthonormalize<n>(team, z, Matrix<Real, n, 1>{scratch.taus});
-    const auto u = matrix_of<m, long_columns>(
-        [&](int i, int j) { return i < n && j < n ? z(i, j) : Real(i == j); });
-    transform_back<0, registers>(team, h, form.of_columns, u, scratch.long_batch, store_u);
+}
+
+SK_INLINE void store_singular_vectors(Target u, Target v)
+{
+    v.is_conjugated = !v.is_conjugated; // since P Z is the conjugate of V
+    for_each<2>(team, 0, [&](int turn) {
+        store_transformed(turn == 1, turn == 1 ? u : v);
+        if (turn == 0) {
+            turn_right_vectors_to_left();
+        }
+    });
 }
 
 SK_INLINE void store_svd(const Block &block)
 {
-    const Matrix<T, O::m, u_columns> u = {block.result(0, O::m * u_columns)};
-    const Matrix<T, vh_rows, O::n> vh = {block.result(2, vh_rows * O::n)};
-    const auto store_u = [=](int i, int j, T x) { u(i, j) = x; };
-    const auto store_v = [=](int i, int j, T x) { vh(j, i) = conjugate(x); };
-    if constexpr (O::flipped != 0) {
-        find_singular_vectors(store_v, store_u);
-    } else {
-        find_singular_vectors(store_u, store_v);
-    }
+    const Target u = {{block.result(0, O::m * u_columns), u_columns, 1}, false};
+    const Target v = {{block.result(2, vh_rows * O::n), 1, O::n}, true};
+    store_singular_vectors(O::flipped ? v : u, O::flipped ? u : v);
 }
 
 SK_INLINE void store_pinv(const Block &block, double rcond)
 {
     const auto s = values[team];
-    const auto u = long_vectors[team]; // conjugated
+    const auto u = long_vectors[team];
     const auto v = short_vectors[team];
-    find_singular_vectors([&](int i, int j, T x) { u(i, j) = conjugate(x); },
-                          [&](int i, int j, T x) { v(i, j) = x; });
+    store_singular_vectors({{u.first, long_vectors.pitch, 1}, true},
+                           {{v.first, short_vectors.pitch, 1}, false});
     share_out<n>(team, 0, [&](int j) {
         const bool is_kept = s(j) > cutoff_for(rcond, s(0));
         const Divisor<Real> divisor(s(j));
@@ -210,7 +217,7 @@ extern "C" __global__ void __launch_bounds__(threads, O::blocks)
     if (has_failed) {
         spoil_vectors(block);
     } else if constexpr (is_eigh) {
-        store_eigenvectors(block);
+        store_transformed(true, {{block.result(1, n * n), n, 1}, false});
     } else if constexpr (is_pinv) {
         store_pinv(block, O::has_extra ? block.extra_number() : screening.rcond);
     } else {

@@ -146,10 +146,6 @@ struct CondensedForm {
     Reflections<T, N> of_columns, of_rows;
 };
 
-// So many steps share their code, which leaves out what the stages before have finished.
-template <int Steps>
-constexpr int condensing_stage = SK_REFLECTOR_BATCH *ceil_div(Steps, 4 * SK_REFLECTOR_BATCH);
-
 // Clears row or column k after the place `head`.
 template <bool IsRow, int First, int Last, class Team, class A, class T, int N>
 SK_INLINE Reflection<T> clear_line(Team team, A a, int k, int head, Reflections<T, N> &record,
@@ -173,7 +169,10 @@ template <bool Hermitian, int First = 0, class Team, class A, class T, int N>
 SK_INLINE void condense(Team team, A a, CondensedForm<T, N> &form)
 {
     static_assert(is_matrix<A, T, (Hermitian ? N : A::rows), N> && A::rows >= N);
-    constexpr int last = least(First + condensing_stage<N>, N);
+    // The steps share their code in stages, each of which leaves out what is finished. Four would
+    // take long to compile where there is most code.
+    constexpr int stages = Hermitian || N <= 64 ? 4 : 2, rows = 8;
+    constexpr int last = least(First + rows * ceil_div(N, stages * rows), N);
 #pragma unroll 1
     for (int k = First; k < least(last, N - Hermitian); ++k) {
         const auto r = clear_line<false, First, last>(team, a, k, k + Hermitian, form.of_columns,

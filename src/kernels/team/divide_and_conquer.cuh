@@ -119,7 +119,7 @@ struct Merge {
             const int from = turn % 2 ? middle : begin, to = turn % 2 ? end : middle;
             const int first = from + turn / 2 * held, top = least(first, N - held);
             Real sums[held] = {};
-#pragma unroll 2
+#pragma unroll 1
             for (int i = first < to ? from : to; i < to; ++i) {
                 const Real factor = element(i);
                 unrolled<held>([&](int r) { sums[r] += vectors(top + r, i) * factor; });

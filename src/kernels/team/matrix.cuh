@@ -113,7 +113,7 @@ template <class Team, class To, class From>
 SK_INLINE void assign_ahead(Team team, To to, From from)
 {
     constexpr unsigned n = To::columns, size = To::rows * n;
-    constexpr int turns = ceil_div(size, Team::lanes), ahead = ceil_div(turns, ceil_div(turns, 8));
+    constexpr int turns = ceil_div(size, Team::lanes), ahead = ceil_div(turns, ceil_div(turns, 4));
 #pragma unroll 1
     for (unsigned first = team.rank(); first < size; first += ahead * Team::lanes) {
         ElementOf<To> held[ahead] = {};
