@@ -157,6 +157,22 @@ SK_INLINE void store_svd(const Block &block)
     store_singular_vectors(O::flipped ? v : u, O::flipped ? u : v);
 }
 
+// A band of rows at a time, since all at once would be long code. The last band overlaps the one
+// before. Each is found as its transpose, so that neighbouring lanes write along a row.
+template <class A, class B>
+SK_INLINE void store_product(A a, B b, T *result)
+{
+    constexpr int rows = A::rows, columns = B::columns;
+    constexpr int bands = ceil_div(int{sizeof(T)} * rows * columns, threads * SK_LANE_BYTES / 2);
+    constexpr int band = ceil_div(rows, bands);
+    for_each<rows, band>(team, 0, [&](int next) {
+        const int first = least(next, rows - band);
+        matmul(team, matrix_of<columns, n>([&](int j, int k) { return b(k, j); }),
+               matrix_of<n, band>([&](int k, int i) { return a(first + i, k); }),
+               Matrix<T, band, columns>{result + 1LL * first * columns}.transposed());
+    });
+}
+
 SK_INLINE void store_pinv(const Block &block, double rcond)
 {
     const auto s = values[team];
@@ -174,10 +190,10 @@ SK_INLINE void store_pinv(const Block &block, double rcond)
     });
     team.sync();
     T *const inverse = block.result(0, m * n);
-    if constexpr (O::flipped != 0) { // each as its transpose, so that neighbours write along a row
-        matmul(team, adjoint(v.transposed()), adjoint(u), Matrix<T, m, n>{inverse}.transposed());
+    if constexpr (O::flipped != 0) {
+        store_product(adjoint(u.transposed()), adjoint(v), inverse);
     } else {
-        matmul(team, u, v.transposed(), Matrix<T, n, m>{inverse}.transposed());
+        store_product(v, u.transposed(), inverse);
     }
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 #include "kernels/team/grid.cuh"
 
-// Adds to a Grid its columns of a b.
+// Adds a b to a Grid.
 template <class Sums, class A, class B>
 SK_INLINE void add_product(Sums &sums, A a, B b)
 {
@@ -13,31 +13,27 @@ SK_INLINE void add_product(Sums &sums, A a, B b)
     constexpr int unrolling = sizeof sums.values > 3 * SK_LANE_BYTES / 4 ? 1 : 4;
     for_each<A::columns, 1, unrolling>(typename Sums::Team{}, 0, [&](int k) {
         Sum right[Across::slots];
-        Across::template from<Sums::left>(
+        unrolled<Across::slots>(
             [&](int j) { right[j] = convert<Sum>(b(k, Across::index_or_first(j))); });
         unrolled<Down::slots>([&](int i) {
             const Sum left = convert<Sum>(a(Down::index_or_first(i), k));
-            Across::template from<Sums::left>([&](int j) {
+            unrolled<Across::slots>([&](int j) {
                 sums.values[i][j] = multiply_add(left, right[j], sums.values[i][j]);
             });
         });
     });
 }
 
-// out = a b, a panel at a time. So `out` may be b; and also a, if one panel holds it, as it does
-// in any team within a warp.
-template <int Left = 0, class Team, class A, class B, class Out>
+// out = a b, all in the registers. So `out` may be a or b.
+template <class Team, class A, class B, class Out>
 SK_INLINE void matmul(Team team, A a, B b, Out out)
 {
     using T = ElementOf<Out>;
     constexpr int m = Out::rows, n = Out::columns, depth = A::columns;
     static_assert(is_matrix<A, T, m, depth> && is_matrix<B, T, depth, n>);
-    GridPanel<Team, Working<T>, m, n, Left> sums = {};
+    Grid<Team, Working<T>, m, n> sums = {};
     add_product(sums, a, b);
     team.sync();
     sums.for_each_value([&](Working<T> sum, int i, int j) { out(i, j) = convert<T>(sum); });
     team.sync();
-    if constexpr (sums.right < n) {
-        matmul<sums.right>(team, a, b, out);
-    }
 }
