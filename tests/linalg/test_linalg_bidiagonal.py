@@ -43,7 +43,7 @@ def test_a_long_matrix_in_double_precision(rng):
 
 @pytest.mark.real_gpu
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize(("n", "count"), [(66, 40), (66, 150), (300, 5), (1030, 1)])
+@pytest.mark.parametrize(("n", "count"), [(130, 40), (130, 150), (300, 5), (1030, 1)])
 def test_any_number_of_blocks_can_share_a_matrix(rng, dtype, n, count):
     check(draw(rng, "svdvals", dtype, n, count, ["random", *KINDS]))
     check(draw_fit(rng, dtype, n, count, ["well-conditioned"]))

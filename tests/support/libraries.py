@@ -64,7 +64,9 @@ class PyTorch(CuPy):
 
     def capture(self):
         self.graph = self.module.cuda.CUDAGraph()
-        return self.module.cuda.graph(self.graph)
+        # A thread of JAX's asks about its streams every 5 s, which would spoil a global capture.
+        mode = "thread_local" if "jax" in sys.modules else "global"
+        return self.module.cuda.graph(self.graph, capture_error_mode=mode)
 
     def replay(self):
         self.graph.replay()
