@@ -30,8 +30,8 @@ SECTIONS = ["squares", "hard", "random", "chains", "calls", "first"]
 SIZES = [2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128]
 KALMAN_SIZES = [4, 6, 8]
 HARD_CELLS = """
-    float16:24x24x24 float16:32x32x32 float16:47x47x47 float32:77x53x91 complex64:81x29x121
-    float32:3x300x3 float64:6x1000x6
+    float16:24x24x24 float16:32x32x32 float16:47x47x47 float16:101x101x101 float32:77x53x91
+    float32:101x101x101 complex64:81x29x121 float32:3x300x3 float64:6x1000x6
 """
 
 
