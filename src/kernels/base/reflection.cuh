@@ -33,9 +33,8 @@ template <class Value>
 SK_INLINE Reflector<Value> reflector_in_range(Value head, RealOf<Value> squares)
 {
     using Real = RealOf<Value>;
-    const Real inverse = copysign(inverse_root(squares), real_part(head)),
-               guess = squares * inverse;
-    const Real length = fma(fma(-guess, guess, squares), inverse / 2, guess);
+    const Real inverse = copysign(inverse_root(squares), real_part(head));
+    const Real length = copysign(root_in_range(squares), real_part(head));
     const Value gap = add(head, convert<Value>(length));
     const auto over_length = [&](Real part) {
         return fma(fma(-part * inverse, length, part), inverse, part * inverse);

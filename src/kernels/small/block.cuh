@@ -24,16 +24,14 @@ struct Nothing {
 
 // A block's one matrix lies after those that were declared before it: in dynamic shared memory if
 // that reaches so far, and else in the workspace.
-template <class Value, int Rows, int Columns, class After,
-          int Pitch = SK_SMALL_PITCH(Columns, Team::lanes)>
+template <class Value, int Rows, int Columns, class After>
 struct BlockMatrix {
     using Team = ::Team;
     using Element = Value;
     static constexpr int rows = Rows, columns = Columns;
-    static constexpr int pitch = Pitch, spacing = Rows * pitch;
+    static constexpr int pitch = SK_SMALL_PITCH(Columns, Team::lanes), spacing = Rows * pitch;
     static constexpr int end =
-        After::end +
-        (Columns == 0 ? 0 : ceil_div(spacing * sizeof(Value), SK_CHUNK_BYTES) * SK_CHUNK_BYTES);
+        After::end + SK_LARGE_BYTES(Rows, Columns, Team::lanes, sizeof(Value));
     static constexpr bool is_shared = end <= O::dynamic_bytes;
     static_assert(end <= O::large_bytes);
 

@@ -21,11 +21,11 @@ struct Busy {
     static constexpr int end = wants_vectors ? SK_CONDENSING_BYTES(m, n, int{sizeof(T)}) : 0;
 };
 constexpr int shared_rows = least(O::dynamic_bytes / (pitch * sizeof(T)), m);
-constexpr int column_lanes = sk_line_lanes(m, sizeof(T), false);
+constexpr int column_lanes = line_lanes<T>(m, false);
 constexpr int top = least(ceil_div(m - shared_rows, column_lanes) * column_lanes, m);
 
 __shared__ BlockMatrix<Real, n, n, Nothing> real_vectors;
-__shared__ BlockMatrix<T, m, pitch, Busy, pitch> reflectors;
+__shared__ BlockMatrix<T, 1, m * pitch, Busy> reflectors; // m rows of that pitch
 __shared__ Large<m, is_pinv ? n : 0, decltype(reflectors)> long_vectors;
 __shared__ Large<n, is_pinv ? n : 0, decltype(long_vectors)> short_vectors;
 
@@ -93,7 +93,7 @@ SK_INLINE bool solve_condensed(Given given)
     assign_ahead(team, a, matrix_of<m, n>(near_one));
     condense<is_eigh>(team, a, form);
     if constexpr (wants_vectors) {
-        assign_ahead(team, corner<m, n>(reflectors[team]), a);
+        assign_ahead(team, Matrix<T, m, n, pitch>{a.upper}, a);
     }
     const auto s = values[team];
     const auto z = corner<n, (wants_vectors ? n : 0)>(real_vectors[team]);

@@ -6,12 +6,20 @@
 #pragma once
 #include "kernels/team/grid.cuh"
 
+// The lanes that share a row or a column of so many elements.
+template <class T>
+__device__ constexpr int line_lanes(int length, bool is_row)
+{
+    const int to_hold = power_of_two_from(ceil_div(length * int{sizeof(T)}, SK_LANE_BYTES / 2));
+    return least(most(is_row && sizeof(T) == 4 ? 4 : 8, to_hold), SK_WARP);
+}
+
 // The first Top rows lie apart from the rest, in slower memory. They are the first to be finished.
 template <class T, int M, int N, int Top>
 struct SplitMatrix {
     using Element = T;
     static constexpr int rows = M, columns = N, pitch = SK_CONDENSING_PITCH(N);
-    static_assert(Top == M || Top % sk_line_lanes(M, sizeof(T), false) == 0);
+    static_assert(Top == M || Top % line_lanes<T>(M, false) == 0);
     T *upper, *lower;
 
     SK_INLINE T &operator()(int row, int column) const
@@ -39,7 +47,7 @@ struct SplitMatrix {
 // A few lanes share each line. With that pitch, a warp's elements then lie on different banks.
 template <class Team, class T, int Length, bool AreRows>
 struct LineLanes {
-    static constexpr int width = sk_line_lanes(Length, sizeof(T), AreRows);
+    static constexpr int width = line_lanes<T>(Length, AreRows);
     static constexpr int step = AreRows && sizeof(T) != 8 ? 1 : SK_WARP / width;
     static constexpr int in_warp = SK_WARP / width, at_once = Team::lanes / width;
     using Along = Dealt<Team, Length, width, step>;

@@ -43,13 +43,3 @@ SK_RULE int sk_columns_in_lane(int lanes, int m, int n)
 {
     return sk_slots(n, sk_lanes_across(lanes, m, n));
 }
-
-/* For condensation.cuh: the lanes that share a column or a row of so many elements. */
-SK_RULE int sk_line_lanes(int length, int size, int is_row)
-{
-    int lanes = is_row && size == 4 ? 4 : 8;
-    while (lanes < SK_WARP && length * size > lanes * SK_LANE_BYTES / 2) {
-        lanes *= 2;
-    }
-    return lanes;
-}

@@ -68,7 +68,7 @@ struct Grid {
     using Element = T;
     using Down = Dealt<Team, M, Team::lanes / sk_lanes_across(Team::lanes, M, N), 1>;
     using Across = Dealt<Team, Right, Team::lanes / Down::width, Down::width>;
-    static constexpr int left = Left, right = Right;
+    static constexpr int right = Right;
 
     // Registers cannot be indexed. But for so many steps, the diagonal stays in one slot.
     static constexpr int stage = least(Down::width, Across::width);

@@ -68,12 +68,6 @@ struct ColumnPairs {
         return team_max<pair_lanes>(Team{}, largest);
     }
 
-    template <class To>
-    SK_INLINE void move_column(int side, To to, int column)
-    {
-        for_each_value(side, [&](T value, int row) { to(row, column) = value; });
-    }
-
     template <class From>
     SK_INLINE explicit ColumnPairs(From a)
         : values{}, labels{2 * pair(), 2 * pair() + 1}, scale(0), is_finite(true)

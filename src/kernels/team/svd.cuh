@@ -34,7 +34,7 @@ SK_INLINE bool find_singular_values(Team team, A a, Values values, W w, Values s
             values(rank) = scratch(label) / columns.lift * columns.scale.up;
         }
         if constexpr (W::columns > 0) {
-            columns.move_column(side, w, rank);
+            columns.for_each_value(side, [&](T value, int row) { w(row, rank) = value; });
         }
     });
     return has_succeeded;
