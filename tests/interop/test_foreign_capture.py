@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -176,6 +177,8 @@ def live_on_the_standin():
 
 @pytest.mark.parametrize("name", DROPPED)
 def test_dropping_something_of_ours(library, name):
+    if "jax" in sys.modules:  # its thread polls the GPU every 5 s, and this capture is long
+        library.capture_error_mode = "thread_local"
     DROPPED[name](library)
     before = live_on_the_standin()
     dropped = [DROPPED[name](library)]

@@ -48,6 +48,8 @@ class CuPy:
 
 
 class PyTorch(CuPy):
+    capture_error_mode = "global"
+
     def __init__(self, blocking):
         self.module = pytest.importorskip("torch")
         self.stream = self.module.cuda.Stream()
@@ -64,9 +66,7 @@ class PyTorch(CuPy):
 
     def capture(self):
         self.graph = self.module.cuda.CUDAGraph()
-        # A thread of JAX's asks about its streams every 5 s, which would spoil a global capture.
-        mode = "thread_local" if "jax" in sys.modules else "global"
-        return self.module.cuda.graph(self.graph, capture_error_mode=mode)
+        return self.module.cuda.graph(self.graph, capture_error_mode=self.capture_error_mode)
 
     def replay(self):
         self.graph.replay()
